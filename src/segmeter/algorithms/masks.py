@@ -1,0 +1,85 @@
+"""Connected parts and holes of binary masks."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def as_bytes(mask: NDArray[Any]) -> NDArray[np.uint8]:
+    """A mask as the 0 and 1 that OpenCV takes, without a copy where it can be."""
+    return np.ascontiguousarray(mask, np.bool_).view(np.uint8)
+
+
+def disc(radius: int) -> NDArray[np.uint8]:
+    rows, cols = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return as_bytes(rows**2 + cols**2 <= radius**2)
+
+
+def dilate(mask: Mask, radius: int) -> Mask:
+    return cv2.dilate(as_bytes(mask), disc(radius)).view(np.bool_)
+
+
+def erode(mask: Mask, radius: int) -> Mask:
+    return cv2.erode(as_bytes(mask), disc(radius)).view(np.bool_)
+
+
+def opening(mask: Mask, radius: int) -> Mask:
+    return dilate(erode(mask, radius), radius)
+
+
+def closing(mask: Mask, radius: int) -> Mask:
+    return erode(dilate(mask, radius), radius)
+
+
+def label_parts(mask: Mask) -> tuple[int, NDArray[Any]]:
+    """The number of 8-connected parts, and each pixel's part from 1 up."""
+    count, labels = cv2.connectedComponents(as_bytes(mask), connectivity=8)
+    return count - 1, labels
+
+
+def parts(mask: Mask) -> list[Mask]:
+    count, labels = label_parts(mask)
+    return [labels == label for label in range(1, count + 1)]
+
+
+def part_overlapping(mask: Mask, other: Mask) -> Mask:
+    """The part that shares most pixels with `other`; empty when none does."""
+    _, labels = label_parts(mask)
+    shared = np.bincount(labels[other & mask], minlength=1)
+    return np.asarray(labels == shared.argmax()) if shared.any() else np.zeros_like(mask)
+
+
+def trace_outlines(mask: Mask) -> list[NDArray[Any]]:
+    """The outer rim of each part as (row, col) pixels, in order, by 8-neighbour tracing."""
+    found, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return [outline[:, 0, ::-1] for outline in found]
+
+
+def fill_holes(mask: Mask, *, largest_only: bool = False) -> Mask:
+    filled = np.zeros(mask.shape, np.uint8)
+    if mask.size:
+        found, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if largest_only and found:
+            found = [max(found, key=cv2.contourArea)]
+        cv2.drawContours(filled, found, -1, (1,), cv2.FILLED)
+    return filled.view(np.bool_)
+
+
+def one_piece(mask: Mask) -> Mask:
+    """The largest part, without holes."""
+    return fill_holes(mask, largest_only=True)
+
+
+def depth(mask: Mask) -> NDArray[Any]:
+    """Each pixel's distance to the nearest one outside the mask or the picture."""
+    padded = cv2.copyMakeBorder(as_bytes(mask), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
+
+
+def deepest_pixel(mask: Mask) -> tuple[int, int]:
+    row, col = np.unravel_index(depth(mask).argmax(), mask.shape)
+    return int(row), int(col)

@@ -1,0 +1,131 @@
+"""Where on a scanner's screen the ultrasound is, apart from text, rulers and borders."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segmeter.algorithms import masks
+from segmeter.algorithms.window import Box
+
+_WORKING_SIZE = 256
+_SAMPLED_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class ScanRegion:
+    """The convex region, as a mask and a box; the whole picture when none was `found`.
+
+    `background` is the grey level around it, and `seam` the column at which a split screen parts.
+    """
+
+    mask: masks.Mask
+    box: Box
+    background: float
+    found: bool
+    seam: int | None = None
+
+    def isolated(self, frame: NDArray[Any]) -> NDArray[Any]:
+        """The frame with its background at 0, and nothing outside the region."""
+        if self.background:
+            frame = cv2.subtract(frame, (self.background,))  # type: ignore[call-overload]
+        return cv2.copyTo(frame, masks.as_bytes(self.mask), np.zeros_like(frame))
+
+
+def find_scan_region(frames: NDArray[Any], within: Box | None = None) -> ScanRegion:
+    """Find the scan in (frames, rows, cols), inside `within` where a header says so.
+
+    Tissue is lit, textured and thick. Text is thin, banners and grey bars are flat or narrow, and
+    in a cine none of them moves.
+    """
+    shape = frames.shape[1:]
+    chosen = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).round().astype(int))
+    scale = min(_WORKING_SIZE / max(shape), 1.0)
+    size = (max(round(shape[1] * scale), 1), max(round(shape[0] * scale), 1))
+    small = np.stack([cv2.resize(frames[i], size, interpolation=cv2.INTER_AREA) for i in chosen])
+    low, high = float(small.min()), float(small.max())
+    level = max(high - low, 1e-12) / 255
+    grey = ((small.astype(np.float32) - low) / level).round().astype(np.uint8)
+    background = _background(grey[0])
+    tissue = _tissue(grey, background)
+    if within is not None:
+        allowed = np.zeros_like(tissue)
+        edges = (within.top, within.left, within.bottom, within.right)
+        allowed[Box(*(edge * scale for edge in edges)).slices(allowed.shape)] = True
+        tissue &= allowed
+    pieces = _main_pieces(tissue)
+    if not pieces:
+        return ScanRegion(np.ones(shape, bool), Box(0, 0, *shape), low, found=False)
+    points = np.concatenate([np.concatenate(masks.trace_outlines(piece)) for piece in pieces])
+    hull = np.zeros(tissue.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.ascontiguousarray(points[:, ::-1])), (255,))
+    hull = np.asarray(cv2.dilate(hull, masks.disc(1)))
+    mask = cv2.resize(hull, shape[::-1], interpolation=cv2.INTER_LINEAR) > 127
+    box = Box.around(mask)
+    seam = _gap(pieces, scale) or _discontinuity(frames[chosen[len(chosen) // 2]], box)
+    # A border lighter than the scan's own black is a frame around it, not its zero.
+    floor = min(background, float(np.percentile(grey[0][hull > 0], 2)))
+    return ScanRegion(mask, box, low + floor * level, found=True, seam=seam)
+
+
+def _background(grey: NDArray[Any]) -> int:
+    """The level that fills much of the picture's rim; black when the scan runs to the edge."""
+    counts = np.bincount(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    return int(counts.argmax()) if counts.max() > 0.3 * counts.sum() else 0
+
+
+def _tissue(grey: NDArray[Any], background: int) -> masks.Mask:
+    brightest = grey.max(axis=0)
+    lit = np.abs(brightest.astype(np.int16) - background) > 2
+    # A pixel equal to both neighbours along an axis lies on a fill, a bar or a ruled line.
+    along, down = (
+        cv2.morphologyEx(brightest, cv2.MORPH_GRADIENT, np.ones(kernel, np.uint8)) == 0
+        for kernel in ((1, 9), (9, 1))
+    )
+    # Saturated tissue is flat too, but only at white.
+    flat = (along | down) & ((brightest < 250) | (background >= 250))
+    tissue = lit & ~flat
+    moving = masks.closing((brightest - grey.min(axis=0)) > 1, 1)
+    if (tissue & moving).sum() > 0.6 * tissue.sum():
+        tissue &= moving
+    return masks.opening(tissue, 3)
+
+
+def _main_pieces(tissue: masks.Mask) -> list[masks.Mask]:
+    """The thickest piece, and others of its kind that a shadow or a dark chamber cut off."""
+    count, labels, statistics, _ = cv2.connectedComponentsWithStats(masks.as_bytes(tissue))
+    depth = masks.depth(tissue)
+    thickness = np.zeros(count, np.float32)
+    np.maximum.at(thickness, labels[tissue], depth[tissue])
+    area = statistics[:, cv2.CC_STAT_AREA] * (thickness > 6)
+    if area.max() < 0.01 * tissue.size:
+        return []
+    kept = (area >= 0.08 * area.max()) & (thickness >= 0.3 * thickness[area.argmax()])
+    return [labels == label for label in np.argsort(-area) if kept[label]]
+
+
+def _gap(pieces: list[masks.Mask], scale: float) -> int | None:
+    """The column between two like pictures side by side."""
+    if len(pieces) < 2:
+        return None
+    left, right = sorted((Box.around(piece) for piece in pieces[:2]), key=lambda box: box.left)
+    level = abs(left.top - right.top) < 0.1 * left.height and 0.7 < left.size / right.size < 1.4
+    apart = left.right - right.left < 0.1 * left.width
+    return round((left.right + right.left) / 2 / scale) if level and apart else None
+
+
+def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
+    """A column near the middle across which speckle is unrelated, all the way down."""
+    rows, _ = box.slices(frame.shape)
+    _, cols = box.scaled(0.2).slices(frame.shape)
+    strip = frame[rows, cols].astype(np.float32)
+    if min(strip.shape) < 24:
+        return None
+    steps = np.abs(np.diff(strip, axis=1))
+    bands = np.array([band.mean(axis=0) for band in np.array_split(steps, 6)])
+    usual = np.median(bands, axis=1, keepdims=True)
+    excess = np.sort(bands / np.maximum(usual, 0.1 * usual.max() + 1e-12), axis=0)[1]
+    column = int(excess.argmax())
+    return int(cols.start + column + 1) if excess[column] > 2.2 else None

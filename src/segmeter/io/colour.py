@@ -1,0 +1,40 @@
+"""Colour pixels to grey, keeping track of where colour was overlaid."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segmeter.io.stored import Frame
+from segmeter.scan import COLOUR_STEP
+
+_LEAST_CHROMA = 45
+
+
+def from_rgb(rgb: NDArray[Any]) -> Frame:
+    thumbnail = rgb[::COLOUR_STEP, ::COLOUR_STEP]
+    if rgb.dtype != np.uint8:
+        rgb = rgb.astype(np.float32)
+        thumbnail = (thumbnail * (255 / max(float(thumbnail.max()), 1))).astype(np.uint8)
+    return Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.ascontiguousarray(thumbnail))
+
+
+def from_ybr(ybr: NDArray[Any]) -> Frame:
+    thumbnail = np.ascontiguousarray(ybr[::COLOUR_STEP, ::COLOUR_STEP][..., [0, 2, 1]])
+    return Frame(cv2.extractChannel(ybr, 0), cv2.cvtColor(thumbnail, cv2.COLOR_YCrCb2RGB))
+
+
+def overlaid(thumbnail: NDArray[Any]) -> NDArray[np.bool_]:
+    """Pixels that carry colour of their own, not the tint of a sepia or blue grey map."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(thumbnail, cv2.COLOR_RGB2HSV))
+    chroma = cv2.multiply(saturation, value, scale=1 / 255)
+    coloured = np.asarray(chroma > _LEAST_CHROMA)
+    if not coloured.any():
+        return coloured
+    lit = value > 30
+    commonest = int(np.bincount(hue[coloured]).argmax())
+    tinted = np.abs((hue.astype(np.int16) - commonest + 90) % 180 - 90) <= 12
+    if (tinted & (chroma > 8))[lit].mean() > 0.6 and np.median(saturation[lit]) < 230:
+        coloured &= ~tinted
+    return coloured

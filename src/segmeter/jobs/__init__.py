@@ -1,0 +1,1 @@
+"""The four jobs. Each chooses a method, runs it, measures the labels and judges the result."""

@@ -1,0 +1,156 @@
+"""What every job does alike: check its arguments, and keep its remarks."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segmeter.algorithms import masks
+from segmeter.algorithms.scan_region import ScanRegion, find_scan_region
+from segmeter.algorithms.window import Box, Window
+from segmeter.errors import InputError
+from segmeter.scan import Scan, Spacing
+
+Options = TypeVar("Options")
+
+UNCALIBRATED = (
+    "The scan has no usable calibration, so sizes are in pixels only. Give --spacing "
+    "ROW_MM,COL_MM (spacing= in Python) for millimetres."
+)
+ACROSS_PANES = (
+    "The contour does not lie within one calibrated pane of the screen, so sizes are in pixels only."
+)
+
+
+@dataclass
+class Remarks:
+    """Sentences about a result. A doubt makes it need review; a note does not."""
+
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def doubt(self, sentence: str) -> None:
+        if sentence not in self.doubts:
+            self.doubts.append(sentence)
+
+
+@dataclass
+class Tracing:
+    """What a method gives: labels, and how they came about."""
+
+    labels: NDArray[np.uint8]
+    method: str = "given"
+    options: Any = None
+    model: Mapping[str, str] | None = None
+    remarks: Remarks = field(default_factory=Remarks)
+    soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
+    """By frame, logit maps with the windows that they lie in."""
+
+    def provenance(self) -> dict[str, Any]:
+        """The fields of a `Result` that say how it was made."""
+        parameters = {} if self.options is None else dataclasses.asdict(self.options)
+        return {
+            "labels": self.labels,
+            "method": self.method,
+            "parameters": parameters,
+            "model": self.model,
+            "warnings": self.remarks.doubts + self.remarks.notes,
+            "review_reasons": list(self.remarks.doubts),
+            "soft": self.soft,
+        }
+
+
+def checked_scan(scan: Any, name: str = "scan") -> Scan:
+    if not isinstance(scan, Scan):
+        raise InputError(
+            f"{name} is a {type(scan).__name__}; give segmeter.read(path) or segmeter.Scan(array)."
+        )
+    return scan
+
+
+def checked_labels(labels: ArrayLike, scan: Scan, name: str = "labels") -> NDArray[np.uint8]:
+    values = np.asarray(labels)
+    values = values[None] if values.ndim == 2 else values
+    if values.shape != scan.frames.shape:
+        raise InputError(f"The {name} have shape {values.shape}, but the scan has {scan.frames.shape}.")
+    whole = values.astype(np.uint8, copy=False) if values.dtype.kind in "buif" else None
+    if whole is None or (values.dtype != np.uint8 and (whole != values).any()):
+        raise InputError(f"The {name} must be whole numbers from 0 to 255.")
+    return np.ascontiguousarray(whole)
+
+
+def choose_method(methods: Mapping[str, type], method: str | None, options: Any) -> tuple[str, Any]:
+    """The method's name and its options. The first method is the default; options imply theirs."""
+    if method is None:
+        fitting = (name for name, kind in methods.items() if type(options) is kind)
+        method = next(fitting, next(iter(methods)))
+    if method not in methods:
+        raise InputError(f"There is no method {method!r} here. Choose from: {', '.join(methods)}.")
+    kind = methods[method]
+    if options is not None and not isinstance(options, kind):
+        raise InputError(f"The method {method} takes {kind.__name__}, not {type(options).__name__}.")
+    return method, kind() if options is None else options
+
+
+def calibration(scan: Scan, traced: masks.Mask, remarks: Remarks) -> Spacing | None:
+    """The spacing under a contour, with the reason noted when there is none."""
+    spacing = scan.spacing_at(traced)
+    for note in scan.notes:
+        remarks.note(note)
+    if spacing is None:
+        remarks.note(ACROSS_PANES if scan.panes else UNCALIBRATED)
+    return spacing
+
+
+def side_of_seam(region: ScanRegion, col: float) -> ScanRegion:
+    """The half of a split screen that holds a column; any other region as it is."""
+    if region.seam is None:
+        return region
+    mask = region.mask.copy()
+    mask[:, slice(region.seam, None) if col < region.seam else slice(region.seam)] = False
+    return dataclasses.replace(region, mask=mask, box=Box.around(mask) if mask.any() else region.box)
+
+
+def untagged_split(scan: Scan, region: ScanRegion, remarks: Remarks) -> None:
+    if region.seam is not None and len(scan.panes) < 2:
+        remarks.doubt("The screen looks split in two, and the header does not say so; each side is traced apart.")
+
+
+def share_on_edge(mask: masks.Mask, inside: masks.Mask) -> float:
+    """How much of a mask's rim lies on the edge of `inside` or of the picture, or beyond it."""
+    rim = np.concatenate(masks.trace_outlines(mask))
+    reach = max(1, round(max(mask.shape) / 200))
+    cut = np.zeros(len(rim), bool)
+    for offset in ((reach, 0), (-reach, 0), (0, reach), (0, -reach)):
+        near = rim + offset
+        held = np.clip(near, 0, np.subtract(mask.shape, 1))
+        cut |= (near != held).any(axis=1) | ~inside[held[:, 0], held[:, 1]]
+    return float(cut.mean())
+
+
+def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Plain Python values, floats to six figures, and None for NaN."""
+
+    def plain(value: Any) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
+        if not isinstance(value, float):
+            return value
+        return float(f"{value:.6g}") if np.isfinite(value) else None
+
+    return {key: plain(value) for key, value in values.items()}
+
+
+def region_of(scan: Scan) -> ScanRegion:
+    """Where the ultrasound is, within the header's panes when it has any."""
+    boxes = [Box(*pane[:4]) for pane in scan.panes]
+    region = find_scan_region(scan.frames, functools.reduce(Box.joined, boxes) if boxes else None)
+    beside = [b.left for a in boxes for b in boxes if a.right <= b.left + 1]
+    return dataclasses.replace(region, seam=int(beside[0])) if beside else region

@@ -1,0 +1,1 @@
+"""Geometry to numbers. Nothing here knows how a contour was made."""

@@ -1,0 +1,75 @@
+"""The one ONNX runner."""
+
+import functools
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmeter.errors import InputError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "segmeter"
+WEIGHTS = Path(__file__).parent / "weights"
+
+
+class Prediction(NamedTuple):
+    """Logits: maps of (batch, maps, rows / 2, cols / 2), and one array a verdict."""
+
+    maps: NDArray[np.float32]
+    verdicts: dict[str, NDArray[np.float32]]
+
+
+class Network:
+    """A loaded model. Each call runs on one thread: frames in parallel scale better than layers."""
+
+    def __init__(self, path: Path, job: str) -> None:
+        import onnxruntime
+
+        contents = path.read_bytes()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+            metadata = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{path.name} is damaged, or is not a segmeter model.") from error
+        if metadata["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path.name} was made by a newer segmeter. Upgrade to use it.")
+        if metadata["job"] != job:
+            raise InputError(f"{path.name} is a model for {metadata['job']}, not for {job}.")
+        self._verdicts: list[str] = metadata.get("verdicts", [])
+        self.identity = {"name": path.name, "sha256": hashlib.sha256(contents).hexdigest()}
+
+    def outputs(self, picture: NDArray[np.float32]) -> list[Any]:
+        """The model's raw outputs for one (channels, rows, cols) picture."""
+        return list(self._session.run(None, {"pictures": picture[None]}))
+
+    def __call__(self, pictures: NDArray[np.float32]) -> Prediction:
+        """Run on (batch, channels, rows, cols), one picture at a time, which stays in cache."""
+        outputs = [self.outputs(picture) for picture in pictures]
+        maps, verdicts = (np.concatenate(part) for part in zip(*outputs, strict=True))
+        return Prediction(maps, dict(zip(self._verdicts, verdicts.T, strict=True)))
+
+
+def load_network(job: str, model: str | os.PathLike[str] | None = None) -> Network:
+    """The job's shipped network, or the one in the file `model`; loaded once."""
+    path = WEIGHTS / f"{job}.onnx" if model is None else Path(model)
+    if not path.is_file():
+        raise InputError(f"There is no model file at {path}.")
+    return _cached(path.resolve(), job, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=8)
+def _cached(path: Path, job: str, _modified: int) -> Network:
+    return Network(path, job)
+
+
+def probability(logits: Any) -> NDArray[Any]:
+    return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(logits) / 2))
