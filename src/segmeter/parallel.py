@@ -1,12 +1,16 @@
 """Frames in parallel. The kernels release the GIL, so threads are enough."""
 
+import functools
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_NAME = "segmeter-frames"
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
@@ -21,15 +25,17 @@ def cores() -> int:
 def each(
     work: Callable[[Item], Outcome], items: Sequence[Item], progress: Progress | None = None
 ) -> list[Outcome]:
-    threads = min(cores(), len(items))
-    pool = ThreadPoolExecutor(threads) if threads > 1 else None
-    try:
-        outcomes = []
-        for outcome in pool.map(work, items) if pool else map(work, items):
-            outcomes.append(outcome)
-            if progress:
-                progress(len(outcomes), len(items))
-        return outcomes
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+    """`work` on every item, in order. Work that is already on a pool thread stays on it."""
+    alone = len(items) < 2 or cores() < 2 or threading.current_thread().name.startswith(_NAME)
+    outcomes = []
+    for outcome in map(work, items) if alone else _pool(os.getpid(), cores()).map(work, items):
+        outcomes.append(outcome)
+        if progress:
+            progress(len(outcomes), len(items))
+    return outcomes
+
+
+@functools.cache
+def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork keeps the pool but not its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)

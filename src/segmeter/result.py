@@ -40,11 +40,12 @@ Writer = Callable[[Path], object]
 
 @dataclass(frozen=True)
 class Drawing:
-    """What it takes to draw a result."""
+    """What it takes to draw a result. The figure lies on the `upright` scan and labels, if any."""
 
     scan: Scan
-    region: ScanRegion
+    region: Callable[[], ScanRegion]
     figure: Figure
+    upright: tuple[Scan, NDArray[np.uint8]] | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -69,6 +70,7 @@ class Result:
     second_view: "Result | None" = None
     drawing: Drawing | None = None
     soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
+    pictures: dict[str, Callable[[], NDArray[Any]]] = field(default_factory=dict)
 
     @property
     def needs_review(self) -> bool:
@@ -96,7 +98,7 @@ class Result:
     def preview(self) -> NDArray[np.uint8]:
         """The picture in preview.png, as RGB."""
         figure = self._drawing().figure
-        size = 460 if len(figure.panels) > 1 else 632
+        size = 460 if len(figure.panels) > 1 and self.job != "spine" else 632
         return draw_preview(figure, self._overlay(size), self.review_reasons)
 
     def summary(self) -> dict[str, Any]:
@@ -119,16 +121,20 @@ class Result:
         folder: str | os.PathLike[str],
         *,
         video: bool = False,
+        maps: bool = False,
         extra_files: Mapping[str, Writer] | None = None,
         extra_record: Mapping[str, Any] | None = None,
     ) -> Path:
         """Write the automatic result into `folder`, and leave all else there as it is.
 
+        `video` adds the overlay as a clip, and `maps` a method's intermediate maps as a picture.
         Every file is drafted before any is replaced, and result.json lands last: a folder holds
         a whole result exactly when it holds that file.
         """
         folder = Path(folder)
         writers = self._writers(video=video) | dict(extra_files or {})
+        for name, draw in self.pictures.items() if maps else ():
+            writers[name] = functools.partial(lambda path, draw: path.write_bytes(png(draw())), draw=draw)
         outdated = _listed_files(folder) - set(writers)
         record = self.record() | dict(extra_record or {}) | {"files": sorted(writers)}
         folder.mkdir(parents=True, exist_ok=True)
@@ -182,11 +188,11 @@ class Result:
     def _video_frames(self) -> Iterator[NDArray[Any]]:
         overlay = self._overlay(640)
         top = banner(self.headline, self.review_reasons, overlay.draw(0).shape[1])
-        return (np.vstack([top, overlay.draw(frame)]) for frame in range(len(self.labels)))
+        return (np.vstack([top, overlay.draw(frame)]) for frame in range(len(overlay)))
 
     def _overlay(self, size: int) -> Overlay:
-        scan = self.scan
-        return Overlay(scan.frames, self.labels, scan.aspect, self._drawing().region, size)
+        scan, labels = self._drawing().upright or (self.scan, self.labels)
+        return Overlay(scan.frames, labels, scan.aspect, self._drawing().region(), size)
 
     def _drawing(self) -> Drawing:
         if self.drawing is None:

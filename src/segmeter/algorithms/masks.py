@@ -1,5 +1,7 @@
 """Connected parts and holes of binary masks."""
 
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -14,6 +16,7 @@ def as_bytes(mask: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(mask, np.bool_).view(np.uint8)
 
 
+@functools.cache
 def disc(radius: int) -> NDArray[np.uint8]:
     rows, cols = np.ogrid[-radius : radius + 1, -radius : radius + 1]
     return as_bytes(rows**2 + cols**2 <= radius**2)
@@ -83,3 +86,32 @@ def depth(mask: Mask) -> NDArray[Any]:
 def deepest_pixel(mask: Mask) -> tuple[int, int]:
     row, col = np.unravel_index(depth(mask).argmax(), mask.shape)
     return int(row), int(col)
+
+
+def spot(shape: tuple[int, ...], centre: tuple[float, float], radius: float) -> Mask:
+    """The pixels within `radius` of the pixel at `centre`."""
+    rows, cols = np.ogrid[: shape[0], : shape[1]]
+    return (rows - int(centre[0])) ** 2 + (cols - int(centre[1])) ** 2 <= radius**2
+
+
+def signed_depth(mask: Mask) -> NDArray[Any]:
+    """Distance to the rim: above 0 inside, below 0 outside."""
+    outside = cv2.distanceTransform(as_bytes(~mask), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return np.where(mask, depth(mask) - 0.5, 0.5 - np.minimum(outside, 1e4))
+
+
+def cut_away(mask: Mask, keep: Mask, pixels: Sequence[tuple[float, float]]) -> Mask:
+    """Cut off the lobe under each pixel at its neck, or with no neck halfway to `keep`."""
+    for pixel in pixels:
+        unwanted = spot(mask.shape, pixel, 0)
+        if not (mask & unwanted).any() or not (mask & keep).any():
+            continue
+        thickness = depth(mask)
+        ours, theirs = spot(mask.shape, deepest_pixel(mask & keep), 0), unwanted
+        for level in range(1, int(thickness[unwanted][0])):
+            core = part_overlapping(thickness > level, keep)
+            if core.any() and not (core & unwanted).any():
+                ours, theirs = core, part_overlapping(thickness > level, unwanted)
+                break
+        mask = part_overlapping(mask & (signed_depth(ours) > signed_depth(theirs)), keep)
+    return mask

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms.window import Box
 
+FEWEST_FOR_SMOOTHING = 10
+
 
 @dataclass(frozen=True)
 class Continuity:
@@ -43,6 +45,13 @@ def continuity(frames: NDArray[Any], box: Box) -> Continuity:
     near, far = change(distinct, 1), change(distinct, 2)
     detours = far < 0.85 * np.maximum(near[:-1], near[1:])
     return Continuity(frozen, shuffled=bool(detours.mean() > 0.25))
+
+
+def smoothing_reach(frames: NDArray[Any], times: NDArray[Any] | None, box: Box) -> int:
+    """About 70 ms each way; nothing for frames too few, too far apart or out of order."""
+    if len(frames) < FEWEST_FOR_SMOOTHING or continuity(frames, box).shuffled:
+        return 0
+    return 2 if times is None else min(int(0.085 / np.median(np.diff(times))), 4)
 
 
 def smooth_in_time(values: NDArray[Any], reach: int) -> NDArray[Any]:

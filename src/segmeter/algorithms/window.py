@@ -47,6 +47,9 @@ class Box:
     def centre(self) -> tuple[float, float]:
         return (self.top + self.bottom) / 2, (self.left + self.right) / 2
 
+    def holds(self, point: tuple[float, float]) -> bool:
+        return self.top <= point[0] <= self.bottom and self.left <= point[1] <= self.right
+
     def scaled(self, factor: float) -> Self:
         return self.centred(self.centre, self.height * factor, self.width * factor)
 
@@ -83,6 +86,12 @@ class Window:
         rows, cols = box.height / shape[0], box.width / shape[1]
         return cls(np.array([[rows, 0, box.top], [0, cols, box.left], [0, 0, 1]], float), shape)
 
+    @classmethod
+    def scaled(cls, box: Box, scale: float, aspect: float = 1.0) -> Self:
+        """A grid of `scale` cells a pixel, square once the pixels' `aspect` is undone."""
+        rows, cols = box.height * scale * math.sqrt(aspect), box.width * scale / math.sqrt(aspect)
+        return cls.over(box, (min(max(round(rows), 8), 2048), min(max(round(cols), 8), 2048)))
+
     def transformed(self, linear: NDArray[np.float64]) -> Self:
         """The window after a 2 x 2 map of its grid about the grid's centre."""
         centre = np.array(self.shape) / 2
@@ -116,8 +125,11 @@ class Window:
         points = self.to_picture(np.array(corners))
         return Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
 
-    def cut(self, picture: NDArray[Any], *, nearest: bool = False) -> NDArray[Any]:
-        """Resample a picture onto the grid, without aliasing; 0 outside the picture."""
+    def cut(self, picture: NDArray[Any], *, nearest: bool = False, extend: bool = False) -> NDArray[Any]:
+        """Resample a picture onto the grid, without aliasing.
+
+        Outside the picture is 0, or with `extend` its edge carried on.
+        """
         rows, cols = self.bounds().scaled(1.1).slices(picture.shape)
         part = picture[rows, cols]
         if part.size == 0:
@@ -135,7 +147,13 @@ class Window:
         if steps.max() > 1.2:
             sigma_rows, sigma_cols = 0.4 * np.sqrt(np.maximum(steps**2 - 1, 0.01))
             part = cv2.GaussianBlur(part, (0, 0), sigmaX=sigma_cols, sigmaY=sigma_rows)
-        return _warp(part, matrix, self.shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
+        border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
+        return _warp(part, matrix, self.shape, cv2.INTER_LINEAR, border)
+
+    def carry(self, values: NDArray[Any], onto: "Window", shape: tuple[int, ...], outside: float = 0) -> NDArray[np.float32]:
+        """Resample a map of this window onto another window's grid of that shape."""
+        matrix = np.linalg.inv(onto.regridded(shape).matrix) @ self.matrix
+        return Window(matrix, self.shape).paste(values, (slice(0, shape[0]), slice(0, shape[1])), outside)
 
     def paste(self, values: NDArray[Any], where: Slices, outside: float) -> NDArray[np.float32]:
         """Resample a map of the window, at any resolution, onto those pixels of the picture."""

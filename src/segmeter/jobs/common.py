@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +16,7 @@ from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
 from segmeter.scan import Scan, Spacing
 
-Options = TypeVar("Options")
+_REGIONS: weakref.WeakKeyDictionary[Scan, ScanRegion] = weakref.WeakKeyDictionary()
 
 UNCALIBRATED = (
     "The scan has no usable calibration, so sizes are in pixels only. Give --spacing "
@@ -53,6 +54,7 @@ class Tracing:
     remarks: Remarks = field(default_factory=Remarks)
     soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
     """By frame, logit maps with the windows that they lie in."""
+    pictures: dict[str, Callable[[], NDArray[Any]]] = field(default_factory=dict)
 
     def provenance(self) -> dict[str, Any]:
         """The fields of a `Result` that say how it was made."""
@@ -65,6 +67,7 @@ class Tracing:
             "warnings": self.remarks.doubts + self.remarks.notes,
             "review_reasons": list(self.remarks.doubts),
             "soft": self.soft,
+            "pictures": self.pictures,
         }
 
 
@@ -87,15 +90,17 @@ def checked_labels(labels: ArrayLike, scan: Scan, name: str = "labels") -> NDArr
     return np.ascontiguousarray(whole)
 
 
-def choose_method(methods: Mapping[str, type], method: str | None, options: Any) -> tuple[str, Any]:
+def choose_method(methods: Mapping[str, type], method: str | None, options: Any, model: object = None) -> tuple[str, Any]:
     """The method's name and its options. The first method is the default; options imply theirs."""
     if method is None:
         fitting = (name for name, kind in methods.items() if type(options) is kind)
         method = next(fitting, next(iter(methods)))
     if method not in methods:
         raise InputError(f"There is no method {method!r} here. Choose from: {', '.join(methods)}.")
+    if model is not None and method not in ("network", "mean-shift"):
+        raise InputError(f"The method {method} uses no model; leave one of the two out.")
     kind = methods[method]
-    if options is not None and not isinstance(options, kind):
+    if options is not None and type(options) is not kind:
         raise InputError(f"The method {method} takes {kind.__name__}, not {type(options).__name__}.")
     return method, kind() if options is None else options
 
@@ -124,6 +129,31 @@ def untagged_split(scan: Scan, region: ScanRegion, remarks: Remarks) -> None:
         remarks.doubt("The screen looks split in two, and the header does not say so; each side is traced apart.")
 
 
+def own_side(scan: Scan, col: float, remarks: Remarks) -> slice:
+    """The columns that a contour begun at `col` may take: on a split screen, its own half."""
+    region = region_of(scan)
+    untagged_split(scan, region, remarks)
+    if region.seam is None:
+        return slice(None)
+    return slice(region.seam) if col < region.seam else slice(region.seam, None)
+
+
+def numbered_parts(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Labels as they are; a plain mask gets one label for each of its connected parts."""
+    top = labels.max()
+    if not top or ((labels > 0) & (labels < top)).any():
+        return labels
+    if len(labels) == 1:
+        count, parts = masks.label_parts(labels[0] > 0)
+    else:
+        from scipy import ndimage
+
+        parts, count = ndimage.label(labels, np.ones((3, 3, 3)))
+    if count > 255:
+        raise InputError(f"The mask falls into {count} parts; the limit is 255. Remove its specks first.")
+    return parts.reshape(labels.shape).astype(np.uint8)
+
+
 def share_on_edge(mask: masks.Mask, inside: masks.Mask) -> float:
     """How much of a mask's rim lies on the edge of `inside` or of the picture, or beyond it."""
     rim = np.concatenate(masks.trace_outlines(mask))
@@ -150,6 +180,12 @@ def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def region_of(scan: Scan) -> ScanRegion:
     """Where the ultrasound is, within the header's panes when it has any."""
+    if scan not in _REGIONS:
+        _REGIONS[scan] = _find_region(scan)
+    return _REGIONS[scan]
+
+
+def _find_region(scan: Scan) -> ScanRegion:
     boxes = [Box(*pane[:4]) for pane in scan.panes]
     region = find_scan_region(scan.frames, functools.reduce(Box.joined, boxes) if boxes else None)
     beside = [b.left for a in boxes for b in boxes if a.right <= b.left + 1]

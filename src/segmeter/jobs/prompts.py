@@ -26,6 +26,13 @@ def _extent(scan: Scan) -> str:
     return f"x runs from 0 to {cols - 1} and y from 0 to {rows - 1}"
 
 
+def several(values: Any) -> list[Any]:
+    """None, one prompt or a list of prompts, as a list."""
+    if values is None or isinstance(values, str) or not hasattr(values, "__len__"):
+        return [] if values is None else [values]
+    return [values] if len(values) and np.isscalar(values[0]) else list(values)
+
+
 def point_of(click: Any, scan: Scan, name: str = "click") -> Point:
     x, y = _numbers(click, name, "(x, y)")
     rows, cols = scan.frame_shape

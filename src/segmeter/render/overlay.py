@@ -59,6 +59,9 @@ class Overlay:
         sample = frames[:: max(len(frames) // 4, 1), ::4, ::4][:, self._visible[::4, ::4]]
         self._black, self._white = np.percentile(sample, [0.1, 99.8]) if sample.size else (0, 1)
 
+    def __len__(self) -> int:
+        return len(self._frames)
+
     def draw(self, frame: int, marks: Sequence[Mark] = ()) -> Canvas:
         picture = self._frames[frame]
         shown = self._window.cut(np.where(self._visible, picture, picture.dtype.type(self._black)))

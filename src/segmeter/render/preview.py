@@ -1,11 +1,14 @@
 """The preview picture: a headline, the key frames and the curve."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from segmeter.algorithms import grey
 from segmeter.render.figure import Curve, Figure
 from segmeter.render.overlay import GREY, PALETTE, WHITE, Canvas, Overlay, line, write
 
@@ -50,6 +53,16 @@ def contact_sheet(pictures: Sequence[Canvas], columns: int) -> Canvas:
         top, left = index // columns * height, index % columns * width
         sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
     return sheet
+
+
+def map_sheet(maps: Mapping[str, NDArray[Any]]) -> Canvas:
+    """A method's intermediate maps side by side, each stretched to its own range."""
+    shown = []
+    for name, values in maps.items():
+        scale = 300 / max(values.shape)
+        levels = cv2.resize(grey.to_levels(grey.stretch(values, 0)), None, fx=scale, fy=scale)
+        shown.append(titled(cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB), name))
+    return contact_sheet(shown, columns=3)
 
 
 def png(picture: Canvas) -> bytes:

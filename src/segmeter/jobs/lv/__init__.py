@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 
 from segmeter.errors import InputError
 from segmeter.jobs import common
-from segmeter.jobs.lv import network
+from segmeter.jobs.lv import mean_shift, network
+from segmeter.jobs.lv.mean_shift import MeanShiftOptions
 from segmeter.jobs.lv.network import LvNetworkOptions
 from segmeter.jobs.lv.report import TracedView, check_choices, report
 from segmeter.jobs.prompts import box_of, frame_of
 from segmeter.measure.discs import ATRIUM
-from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress
 from segmeter.result import Result
 from segmeter.scan import Scan
 
-METHODS: dict[str, type] = {"network": LvNetworkOptions}
+METHODS: dict[str, type] = {"network": LvNetworkOptions, "mean-shift": MeanShiftOptions}
 
 
 def segment_lv(
@@ -48,14 +48,13 @@ def segment_lv(
         Body surface area in square metres, for indexed volumes.
     """
     check_choices(view, bsa)
-    method, options = common.choose_method(METHODS, method, options)
+    method, options = common.choose_method(METHODS, method, options, model)
 
     def traced(clip: Scan, view: str | None, corners: Sequence[float] | None) -> TracedView:
         around = None if corners is None else box_of(corners, clip)
         region = common.side_of_seam(common.region_of(clip), around.centre[1] if around else 0)
-        tracing, view = network.trace(
-            clip, region, load_network("lv", model), options, view=view, box=around, progress=progress
-        )
+        trace = network.trace if method == "network" else mean_shift.trace
+        tracing, view = trace(clip, region, model, options, view=view, box=around, progress=progress)
         return TracedView(clip, region, tracing, view)
 
     first = traced(common.checked_scan(scan), view, box)

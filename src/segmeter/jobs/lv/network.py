@@ -1,5 +1,6 @@
 """The echo network on a clip: find the heart and which way up it is, then trace a close view."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +9,17 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms import masks
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.algorithms.sequence import continuity, smooth_in_time
+from segmeter.algorithms.sequence import FEWEST_FOR_SMOOTHING, smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
 from segmeter.jobs.common import Remarks, Tracing
 from segmeter.measure.discs import ATRIUM, CAVITY, MYOCARDIUM
 from segmeter.networks.inputs import LV_GRID, heart_box, standardise
-from segmeter.networks.runner import Network, Prediction, probability
+from segmeter.networks.runner import Network, Prediction, load_network, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
 _KEY_FRAMES = 4
-_FEWEST_FOR_SMOOTHING = 10
 _NO_HEART = 0.03
 _SURE_OF_VIEW = 0.75
 _LEAST_DICE = 0.86
@@ -44,7 +44,7 @@ class LvNetworkOptions:
 def trace(
     scan: Scan,
     region: ScanRegion,
-    network: Network,
+    model: str | os.PathLike[str] | None,
     options: LvNetworkOptions,
     *,
     view: str | None,
@@ -52,7 +52,7 @@ def trace(
     progress: Progress | None,
 ) -> tuple[Tracing, str | None]:
     """The tracing, and the view: the one given, the one recognised, or None for no heart."""
-    count = len(scan.frames)
+    network, count = load_network("lv", model), len(scan.frames)
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), "network", options, network.identity)
     keys = np.unique(np.linspace(0, count - 1, _KEY_FRAMES, endpoint=count < 5).round().astype(int))
     pictures = [region.isolated(scan.frames[key]) for key in keys]
@@ -67,7 +67,7 @@ def trace(
     if close is None:
         return tracing, view
 
-    looks = _LOOKS[: options.looks or (len(_LOOKS) if count < _FEWEST_FOR_SMOOTHING else 1)]
+    looks = _LOOKS[: options.looks or (len(_LOOKS) if count < FEWEST_FOR_SMOOTHING else 1)]
 
     def predict(frame: int) -> Prediction:
         return _averaged(network, close, region.isolated(scan.frames[frame]), looks)
@@ -82,7 +82,7 @@ def trace(
         return tracing, None
     logits = np.concatenate([prediction.maps for prediction in predictions])
     if options.smooth_in_time:
-        logits = smooth_in_time(logits, _smoothing_reach(scan, region))
+        logits = smooth_in_time(logits, smoothing_reach(scan.frames, scan.times, region.box))
     named = _name_view(view, belief, _probe_behind_atrium(region, flips), tracing.remarks)
     each(lambda f: _paint(tracing.labels[f], close, logits[f], region, named), range(count))
     tracing.soft = {frame: [(close, logits[frame, 0])] for frame in range(count)}
@@ -126,21 +126,12 @@ def _close_view(window: Window, seen: Prediction, aspect: float, flips: dict[str
 def _averaged(network: Network, close: Window, picture: NDArray[Any], looks: tuple[tuple[int, float], ...]) -> Prediction:
     plain = _look(network, close, [picture])
     shape = plain.maps.shape[2:]
-    everywhere = Box(0, 0, *shape).slices(shape)
     total, weight = plain.maps.copy(), np.ones(shape, np.float32)
     for degrees, zoom in looks[1:]:
-        other = _look(network, close.turned(degrees).transformed(np.eye(2) * zoom), [picture])
-        back = Window.over(Box(0, 0, *shape), shape).turned(degrees).transformed(np.eye(2) * zoom)
-        total += [back.paste(logits, everywhere, outside=0) for logits in other.maps[0]]
-        weight += back.paste(np.ones(shape, np.float32), everywhere, outside=0)
+        window = close.turned(degrees).transformed(np.eye(2) * zoom)
+        total += [window.carry(logits, close, shape) for logits in _look(network, window, [picture]).maps[0]]
+        weight += window.carry(np.ones(shape, np.float32), close, shape)
     return Prediction(total / weight, plain.verdicts)
-
-
-def _smoothing_reach(scan: Scan, region: ScanRegion) -> int:
-    """About 70 ms each way; nothing for frames too few, too far apart or out of order."""
-    if len(scan.frames) < _FEWEST_FOR_SMOOTHING or continuity(scan.frames, region.box).shuffled:
-        return 0
-    return 2 if scan.times is None else min(int(0.085 / np.median(np.diff(scan.times))), 4)
 
 
 def _probe_behind_atrium(region: ScanRegion, flips: dict[str, bool]) -> bool:

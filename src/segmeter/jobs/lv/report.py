@@ -87,7 +87,7 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
         choices={"view": first.view, "bsa": bsa, "beats": first.beats and [list(pair) for pair in first.beats]},
         headline=figure.headline,
         second_view=other,
-        drawing=Drawing(scan, first.region, figure),
+        drawing=Drawing(scan, lambda: first.region, figure),
         **first.tracing.provenance(),
     )
 

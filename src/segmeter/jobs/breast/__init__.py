@@ -1,0 +1,78 @@
+"""Breast tumours in stills and sweeps, with no prompt."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from segmeter.algorithms.window import Box
+from segmeter.errors import InputError
+from segmeter.jobs import common, lesion, sections
+from segmeter.jobs.breast import cosegmentation, network
+from segmeter.jobs.breast.cosegmentation import CosegmentationOptions
+from segmeter.jobs.breast.network import BreastNetworkOptions
+from segmeter.jobs.common import Tracing
+from segmeter.jobs.lesion.prompt import Prompt
+from segmeter.jobs.prompts import box_of, corners_of
+from segmeter.networks.runner import load_network
+from segmeter.parallel import Progress, each
+from segmeter.result import Result
+from segmeter.scan import Scan
+
+METHODS: dict[str, type] = {"network": BreastNetworkOptions, "cosegmentation": CosegmentationOptions}
+
+
+def segment_breast(
+    scan: Scan,
+    *,
+    box: Sequence[float] | None = None,
+    method: str | None = None,
+    options: Any = None,
+    model: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Find and trace breast tumours, and measure each one's largest section.
+
+    `box`, as (x0, y0, x1, y1), holds one tumour through the whole sweep, and replaces the search.
+    """
+    method, options = common.choose_method(METHODS, method, options, model)
+    around = None if box is None else box_of(box, common.checked_scan(scan))
+    if method == "cosegmentation":
+        whole = around or _panes(common.checked_scan(scan))[0]
+        tracing = cosegmentation.trace(scan, whole, around, options, progress)
+        side = common.own_side(scan, whole.centre[1], tracing.remarks)
+        tracing.labels[..., np.delete(np.arange(scan.frame_shape[1]), side)] = 0
+    else:
+        tracing = Tracing(np.zeros(common.checked_scan(scan).frames.shape, np.uint8), method, options)
+        if around is None:
+            loaded = load_network("breast", model)
+            tracing.model = loaded.identity
+            common.untagged_split(scan, common.region_of(scan), tracing.remarks)
+            for pane in _panes(scan):
+                network.trace(scan, pane, loaded, options, tracing, progress)
+            if scan.colour is not None and not tracing.labels.any() and scan.coloured_share(0, common.region_of(scan).mask) > 0.01:
+                tracing.remarks.doubt("Colour lies over the tissue, and may hide a tumour.")
+        else:
+            _trace_boxed(scan, around, tracing, model, progress)
+    return sections.report("breast", scan, tracing, {"box": around and corners_of(around)})
+
+
+def _panes(scan: Scan) -> list[Box]:
+    """The scan's box, or each half of a split screen."""
+    region = common.region_of(scan)
+    if region.seam is not None:
+        return [common.side_of_seam(region, col).box for col in (0, math.inf)]
+    return [region.box]
+
+
+def _trace_boxed(scan: Scan, box: Box, tracing: Tracing, model: Any, progress: Progress | None) -> None:
+    """The promptable network, from the frame in which the box most surely holds a tumour."""
+    if model is not None:
+        raise InputError("A box is traced by the lesion network, so a breast model has no part in it. Leave one of the two out.")
+    tracer, tracing.model = lesion.tracer_of("network", lesion.LesionNetworkOptions(), None)
+    prompt, tried = Prompt(box=box), np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist()
+    answers = each(lambda frame: tracer(scan.frames[frame], prompt, lambda: box), tried) if len(tried) > 1 else []
+    best = tried[int(np.argmax([a.present * a.dice for a in answers] or [0]))]
+    lesion.trace_one(scan, tracer, prompt, best, 1, tracing, progress=progress)

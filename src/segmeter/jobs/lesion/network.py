@@ -1,0 +1,100 @@
+"""The promptable network on one frame."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmeter.algorithms import masks
+from segmeter.algorithms.window import Box, Window
+from segmeter.jobs.lesion.prompt import Answer, Prompt
+from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
+from segmeter.networks.runner import Network, probability
+from segmeter.parallel import each
+
+
+@dataclass(frozen=True)
+class LesionNetworkOptions:
+    """`mirror` averages each look with that of its mirror image."""
+
+    mirror: bool = True
+
+
+def trace(network: Network, options: LesionNetworkOptions, picture: NDArray[Any], prompt: Prompt, scan_box: Callable[[], Box]) -> Answer:
+    def look(boxes: Sequence[Box], asked: Prompt) -> Answer:
+        windows = [Window.over(box, LESION_GRID) for box in boxes]
+        if options.mirror:  # one box is seen both ways; of several, every other one is mirrored
+            windows = windows * 2 if len(windows) == 1 else windows
+            windows = [window.flipped(cols=bool(index % 2)) for index, window in enumerate(windows)]
+        return merged(each(lambda window: ask(network, picture, window, asked), windows))
+
+    answer, previous = None, prompt.previous
+    if previous is None:
+        if prompt.box is not None:
+            answer = look([lesion_box(prompt.box, boxed=True)], Prompt(box=prompt.box))
+        else:
+            answer = _from_click(look, Prompt(include=prompt.include[:1]), scan_box())
+        if not prompt.exclude and len(prompt.include) <= (prompt.box is None):
+            return _obeying(answer, prompt)
+        previous = answer.mask(picture.shape)
+        if not previous.any():
+            return _obeying(answer, prompt)
+    seen = Box.around(previous)
+    for point in prompt.include:
+        seen = seen.joined(Box.centred(point, 1, 1))
+    view = lesion_box(prompt.box or seen, boxed=prompt.box is not None)
+    return _obeying(look([view], dataclasses.replace(prompt, previous=previous)), prompt)
+
+
+def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt) -> Answer:
+    previous = None if prompt.previous is None else window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / 255
+    channels = prompted(window.cut(picture), window, box=prompt.box, include=prompt.include, exclude=prompt.exclude, previous=previous)
+    maps, verdicts = network(channels[None])
+    return Answer(window, maps[0, 0], *(float(probability(verdicts[name][0])) for name in ("present", "dice")))
+
+
+def merged(answers: Sequence[Answer]) -> Answer:
+    """The mean of several looks, on the first one's window."""
+    first = answers[0]
+    total, weight = first.logits.copy(), np.ones_like(first.logits)
+    for other in answers[1:]:
+        total += other.window.carry(other.logits, first.window, first.logits.shape)
+        weight += other.window.carry(np.ones_like(other.logits), first.window, first.logits.shape)
+    opinions = np.mean([(answer.present, answer.dice) for answer in answers], axis=0)
+    return Answer(first.window, total / weight, *opinions.tolist())
+
+
+def _from_click(look: Callable[[Sequence[Box], Prompt], Answer], prompt: Prompt, whole: Box) -> Answer:
+    """A look at the whole scan gives the lesion's size; closer looks give its edge."""
+    click = prompt.include[0]
+    answer = _obeying(look([whole], prompt), prompt)
+    seen = answer.box() or Box.centred(click, whole.size / 12, whole.size / 12)
+    close = lesion_box(seen, boxed=False)
+    return look([close.scaled(1.3), close, close.scaled(0.95), close.scaled(1.25)], prompt)
+
+
+def _obeying(answer: Answer, prompt: Prompt) -> Answer:
+    """Bend the map so that each click ends up on its own side, and keep the clicked piece."""
+    logits = answer.logits.copy()
+    grid = answer.window.regridded(logits.shape)
+    rows, cols = np.indices(logits.shape) + 0.5
+    last = np.subtract(logits.shape, 1)
+    wanted = np.zeros(logits.shape, bool)
+    for sign, points in ((1, prompt.include), (-1, prompt.exclude)):
+        for point in grid.to_grid(np.array(points).reshape(-1, 2)):
+            pixel = tuple(np.clip(point, 0, last).astype(int))
+            wanted[pixel] = sign > 0
+            shortfall = 1.5 - sign * logits[pixel]
+            # One click on nothing is left to find nothing.
+            if shortfall > 1 and (prompt.previous is not None or len(prompt.include) + len(prompt.exclude) > 1):
+                inside = logits > 0
+                gap = abs(float(masks.signed_depth(inside)[pixel])) if inside.any() else 0
+                reach = min(max(2.0, gap), len(logits) / 5)
+                logits += sign * shortfall * np.exp(-((rows - point[0]) ** 2 + (cols - point[1]) ** 2) / (2 * reach**2))
+    clicked = masks.part_overlapping(logits > 0, wanted)
+    if clicked.any():
+        logits[(logits > 0) & ~clicked] = -1
+    return dataclasses.replace(answer, logits=logits)

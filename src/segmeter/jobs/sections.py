@@ -1,0 +1,124 @@
+"""From traced lesions to a `Result`, for `lesion` and `breast` alike."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from segmeter.algorithms.window import Box
+from segmeter.errors import InputError
+from segmeter.jobs import common
+from segmeter.jobs.common import Remarks, Tracing
+from segmeter.measure.section import GREY_KEYS, SECTION_KEYS, Section, measure_section
+from segmeter.parallel import each
+from segmeter.render.figure import Curve, Figure, Mark, Panel
+from segmeter.result import Drawing, Result
+from segmeter.scan import Scan
+
+KEYS = ("lesions", "lesion", "frame", *SECTION_KEYS, "third_axis_mm", "volume_ml")
+_MOST_COLOURED = 0.03
+_MOST_ON_EDGE = 0.15
+
+
+def report(job: str, scan: Scan, tracing: Tracing, choices: dict[str, Any], second_plane: Result | None = None) -> Result:
+    labels, remarks = tracing.labels, tracing.remarks
+    found = each(lambda frame: _sections(scan, labels[frame], frame, remarks), range(len(labels)))
+    sections = {(frame, label): s for frame, in_frame in enumerate(found) for label, s in in_frame.items()}
+    frames = [
+        common.rounded({"lesion": label, "frame": frame} | section.values)
+        for (frame, label), section in sections.items()
+    ]
+    lesions = []
+    for label in sorted({label for _, label in sections}):
+        rows = [row for row in frames if row["lesion"] == label]
+        extent = {"first_frame": rows[0]["frame"], "last_frame": rows[-1]["frame"]}
+        lesions.append(max(rows, key=_size) | extent)
+        _review(scan, labels[lesions[-1]["frame"]] == label, label, remarks)
+    measurements: dict[str, Any] = dict.fromkeys(KEYS) | {"lesions": len(lesions)}
+    if lesions:
+        measurements |= {key: value for key, value in max(lesions, key=_size).items() if key in KEYS}
+    else:
+        remarks.note("No lesion was found, so there is nothing to measure.")
+    if second_plane is not None:
+        measurements |= common.rounded(_with_second_plane(measurements, second_plane, remarks))
+    figure = _figure(scan, measurements, sections, frames)
+    return Result(
+        job=job,
+        measurements=measurements,
+        tables={"lesions": lesions, "frames": frames},
+        choices=choices,
+        headline=figure.headline,
+        second_view=second_plane,
+        drawing=Drawing(scan, lambda: common.region_of(scan), figure),
+        **tracing.provenance(),
+    )
+
+
+def _size(row: dict[str, Any]) -> float:
+    return float(row["area_mm2"] or row["area_px"] * 1e-9)
+
+
+def _sections(scan: Scan, labels: Any, frame: int, remarks: Remarks) -> dict[int, Section]:
+    sections = {}
+    for label in range(1, int(labels.max()) + 1):
+        mask = labels == label
+        if mask.any():
+            section = measure_section(scan.frames[frame], mask, scan.aspect, common.calibration(scan, mask, remarks))
+            if scan.coloured_share(frame, mask) > _MOST_COLOURED:
+                section.values.update(dict.fromkeys(GREY_KEYS))
+                remarks.doubt("Colour lies over the lesion: it hides the border, and grey levels are not measured.")
+            sections[label] = section
+    return sections
+
+
+def _review(scan: Scan, mask: Any, label: int, remarks: Remarks) -> None:
+    box = Box.around(mask)
+    rows, cols = mask.shape
+    if min(box.top, box.left, rows - box.bottom, cols - box.right) < 0.01 * max(rows, cols) and common.share_on_edge(mask, np.ones_like(mask)) > _MOST_ON_EDGE:
+        remarks.doubt(f"Lesion {label} is cut by the picture's edge, so it is larger than measured.")
+    if min(box.height, box.width) < 4:
+        remarks.doubt(f"Lesion {label} is under 4 pixels across, too small to measure well.")
+
+
+def _with_second_plane(first: dict[str, Any], other: Result, remarks: Remarks) -> dict[str, Any]:
+    """The second plane shares the first one's depth; what it adds is its width."""
+    if not isinstance(other, Result) or "width_mm" not in other.measurements:
+        raise InputError("second_plane must be the lesion's Result in the plane at right angles.")
+    for reason in other.review_reasons:
+        remarks.doubt(f"Second plane: {reason}")
+    second = other.measurements
+    if first["long_axis_mm"] is None or second["width_mm"] is None:
+        remarks.note("A volume needs the lesion traced and calibrated in both planes.")
+        return {}
+    shallower, deeper = sorted([first["depth_mm"], second["depth_mm"]])
+    if shallower < 0.7 * deeper:
+        remarks.doubt(f"The lesion is {shallower:.1f} mm deep in one plane and {deeper:.1f} mm in the other: they do not cross at its middle.")
+    volume = math.pi / 6 * first["long_axis_mm"] * first["short_axis_mm"] * second["width_mm"] / 1000
+    return {"third_axis_mm": second["width_mm"], "volume_ml": volume}
+
+
+def _length(values: dict[str, Any], name: str) -> str:
+    millimetres = values[f"{name}_mm"]
+    return f"{values[f'{name}_px']:.0f} px" if millimetres is None else f"{millimetres:.1f} mm"
+
+
+def _figure(scan: Scan, m: dict[str, Any], sections: dict[tuple[int, int], Section], rows: list[dict[str, Any]]) -> Figure:
+    if not m["lesions"]:
+        return Figure("No lesion found", [Panel(len(scan.frames) // 2, "")])
+    area = f"{m['area_px']} px" if m["area_mm2"] is None else f"{m['area_mm2']:.1f} mm2"
+    headline = "Lesion" if m["lesions"] == 1 else f"{m['lesions']} lesions, the largest"
+    headline += f" {_length(m, 'long_axis')} x {_length(m, 'short_axis')}, area {area}"
+    headline += "" if m["volume_ml"] is None else f", volume {m['volume_ml']:.2f} ml"
+    marks = []
+    for (frame, label), section in sections.items():
+        if frame == m["frame"]:
+            name = f"{label}: " if m["lesions"] > 1 else ""
+            marks.append(Mark(section.long_axis, "caliper", name + _length(section.values, "long_axis")))
+            marks.append(Mark(section.short_axis, "caliper", _length(section.values, "short_axis")))
+    key = "area_px" if any(row["area_mm2"] is None for row in rows) else "area_mm2"
+    areas = np.full(len(scan.frames), np.nan)
+    for row in rows:
+        if row["lesion"] == m["lesion"]:
+            areas[row["frame"]] = row[key]
+    title = f"Largest section, frame {m['frame']}" if len(scan.frames) > 1 else ""
+    return Figure(headline, [Panel(m["frame"], title, marks)], Curve(f"Area, {key[5:]}", areas, {m["frame"]: "largest"}))
