@@ -1,7 +1,6 @@
 """A job's result, and its folder on disk."""
 
 import functools
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -32,6 +31,7 @@ from segmeter.scan import Scan
 FORMAT_VERSION = 1
 LABELS_FILE = "labels.nii.gz"
 PREVIEW_FILE = "preview.png"
+TABLES_FILE = "tables.json"
 SECOND_VIEW = "second_view"
 
 Table = list[dict[str, Any]]
@@ -80,6 +80,15 @@ class Result:
     def scan(self) -> Scan:
         return self._drawing().scan
 
+    def label_names(self) -> dict[int, str]:
+        """What each label that occurs stands for."""
+        if self.job == "lv":
+            names = {1: "cavity", 2: "myocardium", 3: "left atrium"}
+            return {label: name for label, name in names.items() if any((frame == label).any() for frame in self.labels)}
+        if self.job == "spine":
+            return dict(sorted((row["body"], row["level"] or f"body {row['body']}") for row in self.tables["vertebrae"]))
+        return {row["lesion"]: f"lesion {row['lesion']}" for row in self.tables["lesions"]}
+
     def soft_map(self) -> NDArray[np.float32]:
         """Each pixel's probability of being the target: for `lv`, the cavity.
 
@@ -122,21 +131,22 @@ class Result:
         *,
         video: bool = False,
         maps: bool = False,
-        extra_files: Mapping[str, Writer] | None = None,
-        extra_record: Mapping[str, Any] | None = None,
+        source_path: bool = True,
+        run: Mapping[str, Any] | None = None,
     ) -> Path:
         """Write the automatic result into `folder`, and leave all else there as it is.
 
         `video` adds the overlay as a clip, and `maps` a method's intermediate maps as a picture.
+        `source_path=False` keeps the scan's path out of the record; `run` is a batch's own note.
         Every file is drafted before any is replaced, and result.json lands last: a folder holds
         a whole result exactly when it holds that file.
         """
         folder = Path(folder)
-        writers = self._writers(video=video) | dict(extra_files or {})
+        writers = self._writers(video=video)
         for name, draw in self.pictures.items() if maps else ():
             writers[name] = functools.partial(lambda path, draw: path.write_bytes(png(draw())), draw=draw)
         outdated = _listed_files(folder) - set(writers)
-        record = self.record() | dict(extra_record or {}) | {"files": sorted(writers)}
+        record = self.record(source_path=source_path) | {"run": run, "files": sorted(writers)}
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / RESULT_FILE) as record_draft, ExitStack() as drafts:
             record_draft.write_text(json.dumps(record, indent=1, allow_nan=False), "utf-8")
@@ -147,7 +157,7 @@ class Result:
                 (folder / name).unlink(missing_ok=True)
         return folder
 
-    def record(self) -> dict[str, Any]:
+    def record(self, *, source_path: bool = True) -> dict[str, Any]:
         """The contents of result.json."""
         scan = self.scan
         source = scan.source
@@ -157,14 +167,14 @@ class Result:
             **self.summary(),
             "review_state": "automatic",
             "source": {
-                "path": str(source.path.absolute()) if source else None,
-                "sha256": source.sha256 if source else hashlib.sha256(scan.frames.data).hexdigest(),
+                "path": str(source.path.absolute()) if source and source_path else None,
+                "sha256": scan.sha256,
                 "shape": scan.frames.shape,
-                "spacing_mm": scan.spacing,
+                "spacing_mm": scan.spacing_at(self.labels.max(axis=0) > 0),
+                "aspect": scan.aspect,
                 **pseudonyms(source),
             },
-            "tables": self.tables,
-            SECOND_VIEW: self.second_view.record() if self.second_view else None,
+            SECOND_VIEW: self.second_view.record(source_path=source_path) if self.second_view else None,
         }
 
     def _writers(self, *, video: bool) -> dict[str, Writer]:
@@ -172,6 +182,7 @@ class Result:
             LABELS_FILE: lambda path: write_nifti(path, self.labels, grid_affine(self.scan)),
             PREVIEW_FILE: lambda path: path.write_bytes(png(self.preview())),
         }
+        writers[TABLES_FILE] = lambda path: path.write_text(json.dumps(self.tables), "utf-8")
         flag = {"needs_review": self.needs_review}
         for name, table in self.tables.items():
             if table:
@@ -221,16 +232,21 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
+def read_tables(folder: Path) -> dict[str, Table]:
+    with naming(folder / TABLES_FILE):
+        return json.loads((folder / TABLES_FILE).read_bytes())
+
+
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open the automatic result that `Result.save` wrote."""
     return _loaded(Path(folder), read_record(Path(folder)))
 
 
 def _loaded(folder: Path, record: dict[str, Any]) -> Result:
-    names = "job measurements tables warnings review_reasons method parameters model choices headline"
+    names = "job measurements warnings review_reasons method parameters model choices headline"
     second = record[SECOND_VIEW] and _loaded(folder / SECOND_VIEW, record[SECOND_VIEW])
     stored = {name: record[name] for name in names.split()}
-    return Result(labels=read_labels(folder / LABELS_FILE), second_view=second, **stored)
+    return Result(labels=read_labels(folder / LABELS_FILE), tables=read_tables(folder), second_view=second, **stored)
 
 
 def _listed_files(folder: Path) -> set[str]:

@@ -1,5 +1,7 @@
 """A scan: grey frames, and what its file knew about them."""
 
+import copy
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -90,6 +92,21 @@ class Scan:
     @property
     def frame_shape(self) -> tuple[int, int]:
         return self.frames.shape[1], self.frames.shape[2]
+
+    @property
+    def sha256(self) -> str:
+        """Of the source's bytes, or of the pixels when the scan came from an array."""
+        return self.source.sha256 if self.source else hashlib.sha256(self.frames.data).hexdigest()
+
+    def with_spacing(self, spacing: Sequence[float]) -> "Scan":
+        """The same pixels under another calibration."""
+        scan, given = copy.copy(self), checked_spacing(spacing)
+        if self.affine is not None and self.spacing is not None:
+            rows, cols = np.divide(given, self.spacing)
+            scan.affine = self.affine @ np.diag([cols, rows, 1, 1])
+        scan.spacing, scan.aspect = given, given[0] / given[1]
+        scan.panes = tuple(pane._replace(spacing=given) for pane in self.panes)
+        return scan
 
     def spacing_at(self, mask: NDArray[np.bool_]) -> Spacing | None:
         """The spacing under a (rows, cols) mask: none if it lies across panes, or off them."""

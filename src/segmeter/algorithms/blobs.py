@@ -18,6 +18,7 @@ from segmeter.algorithms.window import Box, Slices
 
 SIZE = 128
 _RING = 4
+_DECISIVENESS = 2.5
 
 FEATURES = (
     "contrast", "rim_gradient", "grey", "deviation", "area", "area_squared", "circularity", "on_border",
@@ -25,8 +26,8 @@ FEATURES = (
 )  # fmt: skip
 # Chosen on the `train` split by `python -m benchmarks.tune_blobs`. A click has three more: its
 # depth in the blob, its distance from the blob's centre, and the share of the rim on the window.
-SALIENCY_WEIGHTS = np.array([1.5, 0.5, -0.5, 0, 0.3, 0, 1, -4, 0, -5.5, -5.5, 0, 0, 0, 0]) * 3
-CLICK_WEIGHTS = np.array([1, 0.5, 0, -0.5, 0.25, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, -1]) * 3
+SALIENCY_WEIGHTS = np.array([2.8, 1.03, -0.99, 0.54, 0.4, -0.17, 0.7, -6.79, 0.6, -9.37, -10.93, 0.43, -0.31, -0.88, -1.06])
+CLICK_WEIGHTS = np.array([-0.23, 1.27, 0.02, 0.68, 0.69, -0.23, 0.98, -2.73, -3.55, -3.96, -5.04, 1.38, 1.71, -0.6, -0.23, 0.39, -0.32, -1.04])
 
 
 class Blob(NamedTuple):
@@ -58,7 +59,7 @@ def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Sa
     votes = np.zeros(shape, np.float32)
     if blobs:
         scores = np.array([blob.features for blob in blobs]) @ weights
-        shares = np.exp(scores - scores.max())
+        shares = np.exp(_DECISIVENESS * (scores - scores.max()))
         for blob, share in zip(blobs, shares / shares.sum(), strict=True):
             if share > 1e-3:
                 votes[blob.where] += share * blob.mask
@@ -66,7 +67,7 @@ def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Sa
 
 
 def agreed(votes: Picture) -> masks.Mask:
-    return masks.fill_holes(masks.part_overlapping(votes > 0.42 * votes.max(), votes > 0.9 * votes.max()))
+    return masks.fill_holes(masks.part_overlapping(votes > 0.25 * votes.max(), votes > 0.9 * votes.max()))
 
 
 def dark_blobs(picture: Picture) -> Iterator[Blob]:

@@ -27,9 +27,9 @@ class Energy:
     """
 
     space: float = 0.3
-    pose: float = 8.0
+    pose: float = 10.0
     histogram: float = 1.0
-    pair: float = 32.0
+    pair: float = 20.0
     frequency: float = 0.0
     shared: float = 0.3
     pose_extent: float | None = 1.0

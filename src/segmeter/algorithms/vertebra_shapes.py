@@ -14,7 +14,8 @@ from segmeter.algorithms.window import Box, Slices
 
 ROWS = 256
 """`candidate_bodies` expects a lumbar field of view resampled to this many rows."""
-NODE_COST = 0.13
+_NODE_COST = 0.09
+_SACRAL_LEAN = 30
 
 
 class Candidate(NamedTuple):
@@ -94,7 +95,7 @@ def best_chain(candidates: Sequence[Candidate]) -> list[Candidate]:
     )
     cost += np.where(pitch < 1.75, 0.04 * ((pitch - 1.25) / 0.25) ** 2, 0.15)
     cost[(np.abs(lean) > 50) | (pitch <= 1) | (pitch >= 3.2)] = np.inf
-    worth, above = score - NODE_COST, np.full(len(ordered), -1)
+    worth, above = score - _NODE_COST, np.full(len(ordered), -1)
     for index in range(1, len(ordered)):
         reached = worth[:index] - cost[index, :index]
         if reached.max() > 0:
@@ -103,6 +104,8 @@ def best_chain(candidates: Sequence[Candidate]) -> list[Candidate]:
     chain = [int(worth.argmax())]
     while above[chain[-1]] >= 0:
         chain.append(int(above[chain[-1]]))
+    while len(chain) > 3 and abs(lean[chain[0], chain[1]]) > _SACRAL_LEAN:
+        del chain[0]  # below the lumbar spine the column turns sharply back
     return [ordered[index] for index in reversed(chain)] if len(chain) > 1 else []
 
 

@@ -39,13 +39,13 @@ def open_dicom_files(paths: list[Path]) -> Stored:
     files = [open_dicom(path, header) for path, header in zip(paths, headers, strict=True)]
     frames = [(h, i) for h, file in zip(headers, files, strict=True) for i in range(file.shape[0])]
     first = headers[0]
-    axes = _of_frame(first, 0, "PlaneOrientationSequence", "ImageOrientationPatient")
-    spacing = positive_pair(_of_frame(first, 0, "PixelMeasuresSequence", "PixelSpacing"))
+    axes = of_frame(first, 0, "PlaneOrientationSequence", "ImageOrientationPatient")
+    spacing = positive_pair(of_frame(first, 0, "PixelMeasuresSequence", "PixelSpacing"))
     if len(axes) != 6 or spacing is None or files[0].panes:
         if len(files) > 1:
             raise InputError("its slices do not say how they lie in space.")
         return files[0]
-    places = [_of_frame(*frame, "PlanePositionSequence", "ImagePositionPatient") for frame in frames]
+    places = [of_frame(*frame, "PlanePositionSequence", "ImagePositionPatient") for frame in frames]
     if any(len(place) != 3 for place in places):
         raise InputError("a slice does not say where it lies.")
     positions, normal = np.array(places), np.cross(axes[:3], axes[3:])
@@ -61,6 +61,8 @@ def open_dicom_files(paths: list[Path]) -> Stored:
 
     name = "DICOM series" if len(files) > 1 else "DICOM"
     stored = Stored(name, paths, (len(frames), *files[0].shape[1:]), slices, spacing)
+    origins = [(file.files[0], index) for file in files for index in range(file.shape[0])]
+    stored.slices = [origins[index] for index in order]
     stored.patient, stored.study = files[0].patient, files[0].study
     if len(frames) > 1 and np.ptp(positions @ normal) < 1e-3 and len(files) == 1:
         stored.times = files[0].times  # one plane over time
@@ -75,7 +77,7 @@ def open_dicom_files(paths: list[Path]) -> Stored:
     return stored
 
 
-def _of_frame(header: Dataset, index: int, group: str, keyword: str) -> list[float]:
+def of_frame(header: Dataset, index: int, group: str, keyword: str) -> list[float]:
     """A tag from the frame's own functional groups, the shared ones, or the top level."""
     own = header.get("PerFrameFunctionalGroupsSequence") or []
     shared = header.get("SharedFunctionalGroupsSequence") or []
@@ -87,7 +89,7 @@ def _of_frame(header: Dataset, index: int, group: str, keyword: str) -> list[flo
 
 def _rescale(header: Dataset, index: int) -> tuple[float, float]:
     slope, intercept = (
-        _of_frame(header, index, "PixelValueTransformationSequence", keyword)
+        of_frame(header, index, "PixelValueTransformationSequence", keyword)
         for keyword in ("RescaleSlope", "RescaleIntercept")
     )
     return (slope or [1])[0] or 1, (intercept or [0])[0]

@@ -19,26 +19,29 @@ from segmeter.scan import Scan, Source, checked_spacing
 
 RESULT_FILE = "result.json"
 
-# A file, a folder, or the files of one DICOM series.
+# A file, a folder, or the files of one DICOM series or clip.
 Location = str | os.PathLike[str] | Sequence[Path]
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM", b"GIF8")
 _BARE_DICOM_SIGNATURES = (b"\x02\x00\x00\x00", b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
 
 
-def read(path: Location, spacing: Sequence[float] | None = None) -> Scan:
+def read(path: Location, spacing: Sequence[float] | None = None, *, frame_rate: float | None = None) -> Scan:
     """Read a file, a DICOM series folder or a folder of frames. Nothing is reoriented.
 
-    `spacing`, as (row_mm, col_mm), replaces whatever calibration the file has.
+    `spacing`, as (row_mm, col_mm), replaces whatever calibration the file has, and `frame_rate`,
+    in frames a second, its timing.
     """
     given = None if spacing is None else checked_spacing(spacing)
+    if frame_rate is not None and not 0 < frame_rate < 1e5:
+        raise InputError(f"The frame rate is {frame_rate!r}; give frames a second, above 0.")
     stored = open_scan(path)
     with naming(_shown(path)):
         frames, colour = _collect(stored)
-        source = Source(_shown(path), _digest(stored.files), stored.patient, stored.study)
-        if given:
-            _recalibrate(stored, given)
-        return Scan(
+        source = Source(_shown(path), digest(stored.files), stored.patient, stored.study)
+        if frame_rate:
+            stored.times = np.arange(len(frames)) / frame_rate
+        scan = Scan(
             frames,
             stored.spacing,
             aspect=stored.aspect,
@@ -50,13 +53,18 @@ def read(path: Location, spacing: Sequence[float] | None = None) -> Scan:
             notes=stored.notes,
             source=source,
         )
+    return scan.with_spacing(given) if given else scan
 
 
 def open_scan(path: Location) -> Stored:
     """Read a scan's header, and none of its frames."""
     with naming(_shown(path)):
         if not isinstance(path, str | os.PathLike):
-            return _open_dicom(list(path))
+            files = list(path)
+            if kind_of(files[0]) == "dicom":
+                return _open_dicom(files)
+            frames = len(files) > 1 and files[0].suffix.lower() in picture.SUFFIXES
+            return picture.open_frames(files) if frames else _open_file(files[0])
         path = Path(path)
         if not path.is_dir():
             return _open_file(path)
@@ -79,12 +87,22 @@ def find_scans(path: str | os.PathLike[str]) -> list[Location]:
     return [files if len(files) > 1 else files[0] for files in series] if len(series) > 1 else [path]
 
 
-def read_labels(path: Path) -> NDArray[Any]:
-    """A mask file's own values as (frames, rows, cols)."""
-    with naming(path):
-        if _kind(path) == "picture" and picture.open_picture(path).shape[0] == 1:
-            return picture.read_label_picture(path)[None]
-    return read(path).frames
+def read_labels(path: Path, like: Scan | None = None) -> NDArray[Any]:
+    """A mask file's own values as (frames, rows, cols), in the axis order of the scan `like`."""
+    stored = open_scan(path)
+    if stored.shape[0] == len(stored.files) and stored.files[0].suffix.lower() in picture.SUFFIXES:
+        with naming(path):
+            return np.stack([picture.read_label_picture(file) for file in stored.files])
+    labels = read(path)
+    if like is None or like.affine is None or labels.affine is None:
+        return labels.frames
+    # Other tools save a mask in their own axis order, and say so only in its affine.
+    steps = np.rint(np.linalg.pinv(labels.affine[:3, :3]) @ like.affine[:3, :3])[::-1, ::-1]
+    axes = np.abs(steps).argmax(axis=0)
+    if sorted(axes) != [0, 1, 2] or len(like.frames) == 1:
+        return labels.frames
+    reversed_axes = tuple(np.flatnonzero(steps[axes, range(3)] < 0).tolist())
+    return np.flip(labels.frames.transpose(axes), reversed_axes)
 
 
 @contextmanager
@@ -110,7 +128,7 @@ def _shown(path: Location) -> Path:
     return Path(path) if isinstance(path, str | os.PathLike) else path[0]
 
 
-def _kind(path: Path) -> str | None:
+def kind_of(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(132)
     name = path.name.lower()
@@ -130,7 +148,7 @@ def _kind(path: Path) -> str | None:
 def _open_file(path: Path) -> Stored:
     if path.exists() and not path.is_file():
         raise InputError("it is neither a file nor a folder.")
-    match _kind(path):
+    match kind_of(path):
         case "dicom":
             return _open_dicom([path])
         case "nifti":
@@ -162,7 +180,7 @@ def _folder_contents(folder: Path) -> tuple[list[list[Path]], list[Path]]:
     visible = (path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
     files = sorted(visible, key=natural_order)
     series: list[list[Path]] = []
-    if dicom := [path for path in files if _kind(path) == "dicom"]:
+    if dicom := [path for path in files if kind_of(path) == "dicom"]:
         from segmeter.io.dicom_series import group_series
 
         series = group_series(dicom)
@@ -190,17 +208,9 @@ def _collect(stored: Stored) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     return frames[:count], None if colour is None else colour[:count]
 
 
-def _recalibrate(stored: Stored, spacing: tuple[float, float]) -> None:
-    if stored.affine is not None and stored.spacing is not None:
-        change = np.divide(spacing, stored.spacing)
-        stored.affine = stored.affine @ np.diag([change[1], change[0], 1, 1])
-    stored.spacing = spacing
-    stored.panes = [pane._replace(spacing=spacing) for pane in stored.panes]
-
-
-def _digest(files: list[Path]) -> str:
-    digest = hashlib.sha256()
+def digest(files: list[Path]) -> str:
+    summed = hashlib.sha256()
     for path in files:
         with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
+            hashlib.file_digest(file, lambda: summed)
+    return summed.hexdigest()

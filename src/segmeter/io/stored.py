@@ -35,6 +35,8 @@ class Stored:
     times: NDArray[Any] | None = None
     r_waves: list[float] = field(default_factory=list)
     affine: NDArray[Any] | None = None
+    slices: list[tuple[Path, int]] = field(default_factory=list)
+    """For slices in space, the file and the frame in it that each one comes from."""
     notes: list[str] = field(default_factory=list)
     patient: str | None = field(default=None, repr=False)
     study: str | None = field(default=None, repr=False)

@@ -50,8 +50,8 @@ class Row:
         return value
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The rows under the first line that names all `required` columns."""
+def read_table(path: Path, required: Sequence[str] = (), any_of: Sequence[str] = ()) -> list[Row]:
+    """The rows under the first line that names all `required` columns and one of `any_of`."""
     from charset_normalizer import from_path
 
     if not path.is_file():
@@ -64,11 +64,11 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
         try:
             for _, cells in zip(range(_HEADER_WITHIN), reader, strict=False):
                 names = [re.sub(r"[\s-]+", "_", _tidy(cell).casefold()) for cell in cells]
-                if set(required) <= set(names):
+                if set(required) <= set(names) and (not any_of or set(any_of) & set(names)):
                     return _rows(path, reader, names, decimal_comma=delimiter == ";")
         except csv.Error as error:
             raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
-    raise InputError(f"{path} is not a CSV table with the column(s) {', '.join(required)}.")
+    raise InputError(f"{path} is not a CSV table with the column(s) {', '.join(required) or ' or '.join(any_of)}.")
 
 
 def _rows(path: Path, reader: Any, names: list[str], *, decimal_comma: bool) -> list[Row]:
@@ -88,18 +88,22 @@ def _rows(path: Path, reader: Any, names: list[str], *, decimal_comma: bool) -> 
 
 def _tidy(cell: str) -> str:
     cell = unicodedata.normalize("NFC", cell).strip().strip("\N{ZERO WIDTH SPACE}\N{BOM}")
-    return re.sub(r'^="(.*)"$', r"\1", cell)
+    return re.sub(r'''^="(.*)"$|^'([=+@-].*)''', r"\1\2", cell)  # two ways to keep text as text
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(column for row in rows for column in row))
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+    columns = columns_of(rows)
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
+        writer.writerow(map(_inert, columns))
         writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
 
 
 def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[\d.,]+", value)
     return f"'{value}" if formula else value

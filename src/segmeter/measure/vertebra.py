@@ -10,8 +10,8 @@ from segmeter.algorithms import contour, masks
 from segmeter.algorithms.contour import Points
 
 _ALONG = np.linspace(0.0, 1.0, 41)
-_ANTERIOR, _MIDDLE, _POSTERIOR = slice(3, 10), slice(18, 23), slice(31, 38)
-_PLATE = slice(3, 38)
+_PLATE, _MIDDLE = slice(4, 37), slice(17, 24)
+_INSET = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Body:
 def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | None = None) -> Body | None:
     """`column` is the spine's direction here, downward; None when the body has no shape to measure.
 
-    Corners are rounded and often carry spurs, so the wall heights are read from lines fitted to
-    the plates just inside the walls, carried out to the walls.
+    Corners are rounded and often carry spurs, so the wall heights are read from a parabola
+    fitted to each plate, a twentieth of the depth inside the walls.
     """
     ring = contour.outline(mask) * pixel
     if len(ring) < 16:
@@ -57,11 +57,9 @@ def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | 
         midline = np.polyfit(_ALONG[_PLATE], cuts[_PLATE].mean(axis=1), 1)[0]
         down = np.array([midline[1], -midline[0]]) / np.linalg.norm(midline)
 
-    def at_wall(band: slice, wall: float) -> Points:
-        slope, offset = np.polyfit(_ALONG[band], cuts[band].reshape(-1, 4), 1)
-        return (slope * wall + offset).reshape(2, 2)
-
-    heights = np.array([at_wall(_ANTERIOR, 0.0), cuts[_MIDDLE].mean(axis=0), at_wall(_POSTERIOR, 1.0)])
+    plates = np.polyfit(_ALONG[_PLATE], cuts[_PLATE].reshape(-1, 4), 2)
+    walls = (np.vander([_INSET, 1 - _INSET], 3) @ plates).reshape(2, 2, 2)
+    heights = np.array([walls[0], cuts[_MIDDLE].mean(axis=0), walls[1]])
     return Body(heights, float(rear - front), np.count_nonzero(mask) * pixel[0] * pixel[1])
 
 

@@ -14,6 +14,8 @@ from segmeter.errors import InputError
 
 FORMAT_VERSION = 1
 METADATA_KEY = "segmeter"
+BLANK_CHECKSUM = "0" * 64
+_MAX_BYTES = 200_000_000
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -30,6 +32,8 @@ class Network:
     def __init__(self, path: Path, job: str) -> None:
         import onnxruntime
 
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path.name} is over the limit of {_MAX_BYTES // 10**6} MB for a model.")
         contents = path.read_bytes()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -38,12 +42,16 @@ class Network:
         try:
             self._session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
             metadata = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            version, made_for = int(metadata["format_version"]), metadata["job"]
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path.name} is damaged, or is not a segmeter model.") from error
-        if metadata["format_version"] > FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise InputError(f"{path.name} was made by a newer segmeter. Upgrade to use it.")
-        if metadata["job"] != job:
-            raise InputError(f"{path.name} is a model for {metadata['job']}, not for {job}.")
+        if made_for != job:
+            hint = " A detector goes with the method mean-shift." * ("detector" in (job, made_for))
+            raise InputError(f"{path.name} is a model for {made_for}, not for {job}.{hint}")
+        if "checksum" in metadata and checksum(contents, metadata["checksum"]) != metadata["checksum"]:
+            raise InputError(f"{path.name} is damaged: its contents do not match its checksum.")
         self._verdicts: list[str] = metadata.get("verdicts", [])
         self.identity = {"name": path.name, "sha256": hashlib.sha256(contents).hexdigest()}
 
@@ -56,6 +64,11 @@ class Network:
         outputs = [self.outputs(picture) for picture in pictures]
         maps, verdicts = (np.concatenate(part) for part in zip(*outputs, strict=True))
         return Prediction(maps, dict(zip(self._verdicts, verdicts.T, strict=True)))
+
+
+def checksum(contents: bytes, stored: str) -> str:
+    """Of a model file with its `stored` checksum blanked; damaged weights would otherwise run."""
+    return hashlib.sha256(contents.replace(stored.encode(), BLANK_CHECKSUM.encode())).hexdigest()
 
 
 def load_network(job: str, model: str | os.PathLike[str] | None = None) -> Network:

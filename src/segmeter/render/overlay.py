@@ -62,13 +62,15 @@ class Overlay:
     def __len__(self) -> int:
         return len(self._frames)
 
-    def draw(self, frame: int, marks: Sequence[Mark] = ()) -> Canvas:
+    def picture(self, frame: int) -> Canvas:
         picture = self._frames[frame]
         shown = self._window.cut(np.where(self._visible, picture, picture.dtype.type(self._black)))
         gain = 255 / max(self._white - self._black, 1e-12)
         grey = np.clip((shown.astype(np.float32) - self._black) * gain, 0, 255).astype(np.uint8)
-        canvas = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-        labels = self._labels[frame]
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+
+    def draw(self, frame: int, marks: Sequence[Mark] = ()) -> Canvas:
+        canvas, labels = self.picture(frame), self._labels[frame]
         for label in range(int(labels.max()), 0, -1):
             self.outline(canvas, labels == label, PALETTE[(label - 1) % len(PALETTE)])
         for mark in marks:

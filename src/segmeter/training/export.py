@@ -16,7 +16,7 @@ import torch
 from onnx import helper, numpy_helper
 
 from segmeter.io.atomic import replacing
-from segmeter.networks.runner import FORMAT_VERSION, METADATA_KEY
+from segmeter.networks.runner import BLANK_CHECKSUM, FORMAT_VERSION, METADATA_KEY, checksum
 from segmeter.training.recipe import Recipe
 
 _CAST = ":float32"
@@ -42,11 +42,13 @@ def save_onnx(network: torch.nn.Module, recipe: Recipe, path: Path, description:
         )
     model = onnx.load_from_string(buffer.getvalue())
     _store_as_float16(model.graph)
-    metadata = json.dumps({"format_version": FORMAT_VERSION} | recipe.description | description)
+    metadata = json.dumps({"format_version": FORMAT_VERSION, "checksum": BLANK_CHECKSUM} | recipe.description | description)
     helper.set_model_props(model, {METADATA_KEY: metadata})
     onnx.checker.check_model(model)
+    contents = model.SerializeToString()
+    before, _, after = contents.rpartition(BLANK_CHECKSUM.encode())
     with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
+        draft.write_bytes(before + checksum(contents, BLANK_CHECKSUM).encode() + after)
 
 
 def _store_as_float16(graph: onnx.GraphProto) -> None:

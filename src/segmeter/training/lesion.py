@@ -9,6 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from segmeter.algorithms import masks
+from segmeter.algorithms.box_fit import elliptical_radius
 from segmeter.algorithms.window import Box, Window
 from segmeter.networks import inputs
 from segmeter.networks.inputs import LESION_GRID, Point
@@ -92,7 +93,7 @@ def _with_phantom(random: Generator, normal: Traced) -> Traced:
 
 
 def _prompted(random: Generator, case: Traced) -> Example:
-    kind = random.choice(["box", "whole", "close", "correct", "follow"], p=[0.34, 0.24, 0.22, 0.16, 0.04])
+    kind = random.choice(["box", "whole", "close", "correct", "follow"], p=[0.36, 0.18, 0.18, 0.24, 0.04])
     lesion = Box.around(case.mask)
     if kind == "whole":
         view = augment.loosened(random, Box(0, 0, *case.picture.shape), -0.2, 0.08)
@@ -101,7 +102,7 @@ def _prompted(random: Generator, case: Traced) -> Example:
         view = inputs.lesion_box(lesion, boxed=False)
         view = augment.jittered(random, view, shift=0.13, zoom=1.7, stretch=1.4)
     else:
-        view = augment.jittered(random, lesion.scaled(2), shift=0.01, zoom=1.01, stretch=1.01)
+        view = augment.jittered(random, lesion.scaled(2.6 if kind == "correct" else 2), shift=0.01, zoom=1.01, stretch=1.01)
     # Turn and bend first, so that an exact box is exact for the lesion as it is shown.
     stage = Window.over(view, LESION_GRID if kind in ("whole", "close") else (192, 192))
     stage = stage.turned(random.normal(0, 10)).flipped(cols=random.random() < 0.5)
@@ -114,7 +115,7 @@ def _prompted(random: Generator, case: Traced) -> Example:
 
     window, prompts = _prompts(random, str(kind), truth > 0.5)
     picture, truth = window.cut(picture), window.cut(truth)
-    picture = augment.rescanned(random, picture, strength=random.choice([0.4, 1.0]))
+    picture = augment.rescanned(random, picture, strength=random.choice([0.2, 0.9]))
     if random.random() < 0.15:
         picture = augment.annotated(random, picture)
     return Example(inputs.prompted(picture, window, **prompts), truth[None], [1.0])
@@ -126,15 +127,17 @@ def _prompts(random: Generator, kind: str, truth: masks.Mask) -> tuple[Window, d
         window = Window.over(Box(0, 0, *truth.shape), LESION_GRID)
         return window, {"include": [_click(random, truth, random.choice([0.15, 0.5, 0.5]))]}
     box = None
-    if kind == "box" or (kind == "correct" and random.random() < 0.3):
+    if kind == "box" or (kind == "correct" and random.random() < 0.2):
         looseness = [(0, 0), (-0.03, 0.06), (-0.05, 0.2), (-0.1, 0.3)]
-        least, most = looseness[random.choice(4, p=[0.3, 0.1, 0.55, 0.05])]
+        least, most = looseness[random.choice(4, p=[0.36, 0.06, 0.56, 0.02])]
         box = augment.loosened(random, Box.around(truth), least, most)
         window = Window.over(inputs.lesion_box(box, boxed=True), LESION_GRID)
         if kind == "box":
             return window, {"box": box}
     previous = _spoiled(random, truth, slightly=kind == "follow" or box is not None)
     include = [_click(random, truth, 0.4)] if kind == "correct" and box is None else []
+    if include and random.random() < 0.55:
+        previous = _mistaken(random, truth, include[0])
     exclude: list[Point] = []
     for _ in range(random.integers(1, 4) if kind == "correct" else 0):
         wrong = previous != truth
@@ -157,6 +160,18 @@ def _click(random: Generator, mask: masks.Mask, least_depth: float) -> Point:
     candidates = np.argwhere(depth >= least_depth * depth.max())
     row, col = candidates[random.integers(len(candidates))] + 0.5
     return float(row), float(col)
+
+
+def _mistaken(random: Generator, truth: masks.Mask, click: Point) -> masks.Mask:
+    """What a click gets wrong most: one part taken for the whole, or the whole organ for its part."""
+    lesion = Box.around(truth)
+    larger = random.random() < 0.5
+    scale = random.uniform(1.1, 2.2, 2) if larger else random.uniform(0.3, 0.85, 2)
+    box = Box.centred(lesion.centre if larger else click, *scale * (lesion.height, lesion.width))
+    box = augment.jittered(random, box, shift=0.25, zoom=1.01, stretch=1.01)
+    blob = elliptical_radius(truth.shape, box) + 0.15 * augment.smooth_noise(random, truth.shape, 8) < 1
+    mistaken = masks.one_piece(blob | truth if larger else blob & truth)
+    return _spoiled(random, mistaken if mistaken.any() else truth, slightly=True)
 
 
 def _spoiled(random: Generator, truth: masks.Mask, *, slightly: bool) -> masks.Mask:

@@ -28,20 +28,15 @@ def fit(
     minutes: float,
     checkpoint: Path,
     learning_rate: float,
-    keep_statistics: bool = False,
     report: Callable[[float, int, float], None] = lambda done, examples, loss: None,
 ) -> tuple[nn.Module, int]:
     """Train until the budget is spent; give the averaged network and the examples seen.
 
-    `keep_statistics` freezes batch normalisation, which a few dozen pictures would only spoil.
     `report` gets the share of the budget spent, the examples seen and the recent loss.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_flush_denormal(True)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    for layer in network.modules():
-        if keep_statistics and isinstance(layer, nn.BatchNorm2d):
-            layer.eval()
     average = copy.deepcopy(network)
     optimiser = _optimiser(network)
     step, spent = 0, 0.0

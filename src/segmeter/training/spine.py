@@ -49,7 +49,9 @@ def _own_sampler(cases: list[Traced]) -> Sampler:
     for case in cases:
         untraced = np.where(case.mask == NOT_TRACED, case.mask, 0)
         traced = (case.mask > 0) & (untraced == 0)
-        if traced.any():
+        if masks.label_parts(case.mask == 1)[0] > 2:  # classes of tissue, not one label a body
+            spines.append(_numbered(case, case.mask == 1))
+        elif traced.any():
             apart = cv2.dilate(case.mask * traced, masks.disc(1)) == case.mask
             spines.append(_numbered(case._replace(mask=untraced), traced & apart))
     return lambda random: _example(random, pick(random, spines))

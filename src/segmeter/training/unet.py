@@ -44,6 +44,11 @@ class UNet(nn.Module):
                 blocks[5],
             ]
         )
+        # Prompts also enter after each stage, so that they need not share the stem's few filters.
+        widths = (16, 24, 40, 112, 160) if channels > 1 else ()
+        self.prompts = nn.ModuleList(nn.Conv2d(channels - 1, width, 1, bias=False) for width in widths)
+        for parameter in self.prompts.parameters():
+            nn.init.zeros_(parameter)
         self.narrow = nn.ModuleList(
             _convolution(inputs, outputs, 1)
             for inputs, outputs in [(160, 96), (96, 48), (48, 24), (24, 12)]
@@ -59,8 +64,12 @@ class UNet(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         # One grey channel has no layout of its own, and mixed layouts halve the training speed.
         levels = [self.stem(pictures).contiguous(memory_format=torch.channels_last)]
-        for stage in self.stages:
+        prompts = 4 * pictures[:, 1:]
+        for depth, stage in enumerate(self.stages):
             levels.append(stage(levels[-1]))
+            if self.prompts:
+                prompts = functional.avg_pool2d(prompts, 2)
+                levels[-1] = levels[-1] + self.prompts[depth](prompts)
         features = levels.pop()
         pooled = torch.cat([features.mean((2, 3)), features.amax((2, 3))], dim=1)
         for depth, (narrow, skip) in enumerate(zip(self.narrow, self.skips, strict=True)):

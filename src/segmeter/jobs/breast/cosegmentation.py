@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.algorithms import grey
-from segmeter.algorithms.box_fit import elliptical_radius, fitted_box
+from segmeter.algorithms.box_fit import fitted_radius
 from segmeter.algorithms.cosegmentation import Energy, cosegment
 from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.common import Tracing
@@ -90,7 +90,7 @@ def refine(frames: list[NDArray[Any]], starts: list[Start], options: Cosegmentat
 def _boxed(frame: NDArray[Any], box: Box, size: int) -> Start:
     window = Window.scaled(box.scaled(1.3), size / box.size)
     drawn = Box(0, 0, *window.shape).scaled(1 / 1.3)
-    radius = elliptical_radius(window.shape, fitted_box(window.cut(frame, extend=True), drawn))
+    radius = fitted_radius(window.cut(frame, extend=True), drawn)
     return Start(window, np.clip(0.5 + 8 * (1 - radius), 0, 1))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.algorithms import grey, masks
-from segmeter.algorithms.box_fit import elliptical_radius, fitted_box
+from segmeter.algorithms.box_fit import elliptical_radius, fitted_radius
 from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.lesion.prompt import Answer, Prompt
 from segmeter.networks.inputs import standardise
@@ -40,7 +40,7 @@ class LevelSetOptions(ContourOptions):
             "data_sweeps": 3,
             "smoothing_sweeps": 2,
             "max_steps": 25,
-            "variance_floor": 0.1,
+            "variance_floor": 0.3,
         }
     )
     shape_weight: float = 4.0
@@ -67,7 +67,7 @@ def trace(method: str, options: ContourOptions, picture: NDArray[Any], prompt: P
         start = masks.cut_away(start, start, exclude)
         radius = 1 - masks.signed_depth(start) / (options.size / 2)
     else:
-        radius = elliptical_radius(window.shape, fitted_box(values, on_grid) if drawn else on_grid)
+        radius = fitted_radius(values, on_grid) if drawn else elliptical_radius(window.shape, on_grid)
         core, smooth = radius < 0.6, grey.blur(values, 1.5)
         dark = bool(values[radius < 0.7].mean() < values[radius > 1.1].mean())
         repaired = method != "level-set" or weight > 0

@@ -19,6 +19,7 @@ from segmeter.networks.runner import Network, Prediction, load_network, probabil
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
+NOT_APICAL = "The picture does not look like an apical four- or two-chamber view."
 _KEY_FRAMES = 4
 _NO_HEART = 0.03
 _SURE_OF_VIEW = 0.75
@@ -157,7 +158,7 @@ def _name_view(given: str | None, belief: dict[str, float], oesophageal: bool, r
     elif view == "short-axis" and belief["short_axis"] < 0.5:
         remarks.doubt("The picture does not look like a short-axis view.")
     elif view != "short-axis" and belief["long_axis"] < _SURE_OF_VIEW:
-        remarks.doubt("The picture does not look like an apical four- or two-chamber view.")
+        remarks.doubt(NOT_APICAL)
     elif view == "oesophageal" and given is None:
         remarks.doubt("This is not an apical view: the probe lies behind the atrium. Give the view as oesophageal to confirm that.")
     elif given in ("4ch", "2ch") and recognised != given and abs(belief["two_chamber"] - 0.5) > 0.4:

@@ -68,7 +68,7 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
         ]
         measurements |= frame_row(plane, int(np.nanargmax(plane.sizes)))
         measurements |= {"planes": 2 if partner else 1, "beats": len(beats)}
-        measurements |= {"heart_rate_bpm": plane.beats.heart_rate_bpm} | _over_beats(beats, bsa)
+        measurements |= {"heart_rate_bpm": plane.beats.heart_rate_bpm} | over_beats(beats, bsa)
         _explain_gaps(first, measurements, with_atrium)
     else:
         remarks.doubt("No left ventricle was found: this does not look like an apical or short-axis echo.")
@@ -107,7 +107,7 @@ def _whole_atrium(view: TracedView) -> bool:
     return all(atrium.any() and share_on_edge(atrium, view.region.mask) < 0.08 for atrium in atria)
 
 
-def _over_beats(beats: list[dict[str, Any]], bsa: float | None) -> dict[str, float]:
+def over_beats(beats: list[dict[str, Any]], bsa: float | None) -> dict[str, float]:
     values = {key: [row[key] for row in beats if row[key] is not None] for key in BEAT_KEYS}
     means = {key: float(np.mean(found)) for key, found in values.items() if found}
     spreads = {name: float(np.std(values[key], ddof=1)) for key, name in _SPREAD.items() if len(values[key]) > 1}
@@ -128,7 +128,7 @@ def _explain_gaps(view: TracedView, measurements: dict[str, Any], with_atrium: b
         note(f"The clip {lack}, so there is no heart rate.")
 
 
-def _headline(m: dict[str, Any]) -> str:
+def headline_of(m: dict[str, Any]) -> str:
     if m["area_px"] is None:
         return "No left ventricle found"
     name = "biplane" if m["planes"] == 2 else m["view"] or "one plane"
@@ -153,7 +153,7 @@ def _figure(view: TracedView, measurements: dict[str, Any]) -> Figure:
         return Panel(frame, f"{title}frame {frame}", marks)
 
     if not plane.beats.pairs:
-        return Figure(_headline(measurements), [panel(review.key_frames(plane)[0] if view.found else 0, "")])
+        return Figure(headline_of(measurements), [panel(review.key_frames(plane)[0] if view.found else 0, "")])
     ed, es = plane.beats.pairs[0]
     what = "Cavity area" if view.view == "short-axis" else "Volume in this plane"
     if plane.spacing and view.view != "short-axis":
@@ -162,4 +162,4 @@ def _figure(view: TracedView, measurements: dict[str, Any]) -> Figure:
         title, values = f"{what}, % of the largest", 100 * plane.sizes / np.nanmax(plane.sizes)
     named = {frame: name for pair in plane.beats.pairs for frame, name in zip(pair, ("ED", "ES"), strict=True)}
     panels = [panel(ed, "End diastole, "), panel(es, "End systole, ")]
-    return Figure(_headline(measurements), panels, Curve(title, values, named))
+    return Figure(headline_of(measurements), panels, Curve(title, values, named))

@@ -55,7 +55,7 @@ def segment_spine(
         tracing = Tracing(view.back(labels), method, options)
         if labels.any() and worth < _LEAST_CHAIN:
             tracing.remarks.doubt("What is traced is only faintly like a column of vertebral bodies.")
-        tracing.remarks.note("This method cannot tell the sacrum from a body, and can skip a collapsed one.")
+        tracing.remarks.note("This method can take the sacrum for a body, and can skip a collapsed one.")
         return report(scan, view if side_known else _by_canal(scan, view, tracing), tracing, level)
     loaded = load_network("spine", model)
     column = network.trace(slices, view.aspect, loaded, options, side_known=side_known, progress=progress)

@@ -64,11 +64,8 @@ def _slice(window: Window, picture: NDArray[Any], method: str, options: ClusterO
     pieces = np.zeros(picture.shape, np.uint8)
     for number, body in enumerate(bodies[:255], 1):
         where = window.bounds(Box.around(body)).scaled(1.2).slices(picture.shape)
-        pieces[where][window.paste(grey.blur(body, 0.8), where, outside=0) > LEVEL] = number
+        pieces[where][window.paste(grey.blur(body, 0.8), where, outside=0) > 0.5] = number
     return pieces, worth
-
-
-LEVEL = 0.4
 
 
 def _classes(image: NDArray[Any], method: str, count: int) -> NDArray[Any]:
@@ -92,4 +89,4 @@ def _bands(classes: list[NDArray[Any]]) -> Iterator[masks.Mask]:
 def _placed(candidate: shapes.Candidate, shape: tuple[int, ...]) -> masks.Mask:
     mask = np.zeros(shape, bool)
     mask[candidate.where] = candidate.mask
-    return mask
+    return masks.closing(mask, 5)  # veins and fatty marrow leave notches

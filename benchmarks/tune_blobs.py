@@ -1,0 +1,41 @@
+"""Choose the weights in `segmeter.algorithms.blobs` on the `train` split."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks import data
+from segmeter.algorithms import blobs, grey
+from segmeter.algorithms.window import Window
+from segmeter.jobs.common import region_of
+
+
+def _candidates(case, clicked):
+    box = region_of(case.scan).box
+    window = Window.scaled(box, blobs.SIZE / box.size)
+    picture, truth = grey.stretch(window.cut(case.picture), 0.2), window.cut(case.mask.view(np.uint8), nearest=True)
+    pixel = tuple(np.clip(window.to_grid(np.add(case.click[::-1], 0.5)), 0, np.subtract(window.shape, 1)).astype(int).tolist())
+    found = list(blobs.blobs_at(picture, pixel) if clicked else blobs.dark_blobs(picture))
+    scores = [2 * truth[blob.where][blob.mask].sum() / (truth.sum() + blob.mask.sum()) for blob in found]
+    return np.array([blob.features for blob in found]), np.array(scores)
+
+
+def _fit(pictures):
+    """Make the softmax over each picture's candidates resemble one over their Dice."""
+
+    def loss(weights):
+        total, slope = 0.05 * weights @ weights, 0.1 * weights
+        for features, scores in pictures:
+            wanted, logits = np.exp(12 * scores), features @ weights
+            wanted, shares = wanted / wanted.sum(), np.exp(logits - logits.max())
+            shares /= shares.sum()
+            total -= scores.max() * wanted @ np.log(shares + 1e-300)
+            slope = slope + scores.max() * (shares - wanted) @ features
+        return total, slope
+
+    return minimize(loss, np.zeros(pictures[0][0].shape[1]), jac=True).x
+
+
+if __name__ == "__main__":
+    for name, sets, every in (("SALIENCY_WEIGHTS", data.BREAST_SETS, 1), ("CLICK_WEIGHTS", data.LESION_SETS, 2)):
+        pictures = [found for case in data.lesions(sets, "train", every) if len((found := _candidates(case, name[0] == "C"))[1])]
+        print(name, "=", np.round(_fit(pictures), 2).tolist(), "best candidate's Dice:", np.mean([s.max() for _, s in pictures]))

@@ -1,0 +1,3 @@
+from segmeter.cli import main
+
+main()

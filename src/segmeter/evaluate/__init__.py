@@ -1,0 +1,1 @@
+"""Scores over many cases: masks against references, and measurements against a reader's."""
