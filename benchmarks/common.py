@@ -21,7 +21,11 @@ def table(title, header, rows):
 
 
 def percent(flags):
-    return f"{100 * np.mean(flags):.0f} % ({int(np.sum(flags))} of {len(flags)})" if len(flags) else "no cases"
+    return (
+        f"{100 * np.mean(flags):.0f} % ({int(np.sum(flags))} of {len(flags)})"
+        if len(flags)
+        else "no cases"
+    )
 
 
 def dice(found, truth, untraced=None):

@@ -62,7 +62,9 @@ def prompted(name, split="val", every=1):
         if case.name in given:
             click = given[case.name].numbers("click_x", "click_y")
             box = given[case.name].numbers("box_x0", "box_y0", "box_x1", "box_y1")
-            part = masks.part_overlapping(case.mask == 1, masks.spot(case.mask.shape, click[::-1], 0))
+            part = masks.part_overlapping(
+                case.mask == 1, masks.spot(case.mask.shape, click[::-1], 0)
+            )
         elif split == "train" and case.mask.any():
             part = masks.one_piece(case.mask == 1)
             depth = masks.depth(part)
@@ -84,7 +86,13 @@ def sequences(name):
     for case in cases(name):
         grouped.setdefault(case.row.text("sequence"), []).append(case)
     return [
-        Case(key, np.stack([c.picture for c in clip]), np.stack([c.mask for c in clip]), clip[0].spacing, clip[0].row)
+        Case(
+            key,
+            np.stack([c.picture for c in clip]),
+            np.stack([c.mask for c in clip]),
+            clip[0].spacing,
+            clip[0].row,
+        )
         for key, clip in grouped.items()
     ]
 
@@ -92,7 +100,10 @@ def sequences(name):
 def ellipse_in(box, shape):
     x0, y0, x1, y1 = box
     rows, cols = np.indices(shape)
-    return np.hypot((rows - (y0 + y1) / 2) / (y1 - y0 + 1), (cols - (x0 + x1) / 2) / (x1 - x0 + 1)) < 0.5
+    return (
+        np.hypot((rows - (y0 + y1) / 2) / (y1 - y0 + 1), (cols - (x0 + x1) / 2) / (x1 - x0 + 1))
+        < 0.5
+    )
 
 
 def on_screen(picture, mask=None):
@@ -101,17 +112,23 @@ def on_screen(picture, mask=None):
     size = round(picture.shape[1] * scale), round(picture.shape[0] * scale)
     place = np.s_[60 : 60 + size[1], 110 : 110 + size[0]]
     screen, placed = np.zeros((2, 600, 800), np.uint8)
-    screen[place] = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    screen[place] = cv2.resize(
+        picture, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    )
     if mask is not None:
         placed[place] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
     screen[:44] = 70
-    cv2.putText(screen, "PATIENT 0000000   01/01/2000   Adult Echo   MI 1.2  TIS 0.6", (10, 28), 0, 0.6, 255)
+    cv2.putText(
+        screen, "PATIENT 0000000   01/01/2000   Adult Echo   MI 1.2  TIS 0.6", (10, 28), 0, 0.6, 255
+    )
     for line, text in enumerate(["S5-1", "50Hz", "15cm", "2D", "Gn 60", "C 50", "HGen"]):
         cv2.putText(screen, text, (8, 80 + 20 * line), 0, 0.5, 230)
     screen[70:260, 770:785] = np.linspace(255, 0, 190)[:, None]
     screen[70:520:30, 745:752] = 255
     x = np.arange(60, 740)
-    cv2.polylines(screen, [np.column_stack([x, 575 - 35 * (x % 170 < 4)]).astype(np.int32)], False, 200)
+    cv2.polylines(
+        screen, [np.column_stack([x, 575 - 35 * (x % 170 < 4)]).astype(np.int32)], False, 200
+    )
     return screen, placed
 
 
@@ -121,7 +138,9 @@ def darkened(picture):
 
 def degraded(picture, random):
     """Blurred, grainy, flat or shadowed, to a random degree."""
-    values = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), random.uniform(0.2, 1.6) * max(picture.shape) / 100)
+    values = cv2.GaussianBlur(
+        picture.astype(np.float32), (0, 0), random.uniform(0.2, 1.6) * max(picture.shape) / 100
+    )
     values *= np.exp(random.uniform(0, 0.9) * augment.smooth_noise(random, picture.shape, 5))
     values *= 1 + random.uniform(0, 0.5) * augment.smooth_noise(random, picture.shape, 90)
     return np.clip(values, 0, 255).astype(np.uint8)

@@ -22,22 +22,38 @@ PROMPTS = {
 
 def by_set(cases, scores):
     sets = np.array([case.name.split("/")[0] for case in cases])
-    return [np.mean(np.array(scores)[sets == name]) for name in dict.fromkeys(sets)] + [np.mean(scores)]
+    return [np.mean(np.array(scores)[sets == name]) for name in dict.fromkeys(sets)] + [
+        np.mean(scores)
+    ]
 
 
 def network(model=None):
     """`model` may be one trained with a set left out."""
     cases, rows, lengths = data.lesions(), [], []
     for name, prompt in PROMPTS.items():
-        results = [segmeter.segment_lesion(case.scan, model=model, **prompt(case)) for case in cases]
+        results = [
+            segmeter.segment_lesion(case.scan, model=model, **prompt(case)) for case in cases
+        ]
         scores = [dice(r.labels, case.mask) for r, case in zip(results, cases, strict=True)]
-        save_worst(f"lesion-{name}", [(s, c.name, c.scan, r.labels, c.mask) for s, c, r in zip(scores, cases, results, strict=True)])
+        save_worst(
+            f"lesion-{name}",
+            [
+                (s, c.name, c.scan, r.labels, c.mask)
+                for s, c, r in zip(scores, cases, results, strict=True)
+            ],
+        )
         rows.append((name, *by_set(cases, scores), percent([r.needs_review for r in results])))
-        error = np.array([
-            (r.measurements["long_axis_px"] or 0) / segmeter.measure_lesion(c.scan, c.mask).measurements["long_axis_px"] - 1
-            for r, c in zip(results, cases, strict=True)
-        ])  # fmt: skip
-        lengths.append((name, f"{100 * np.abs(error).mean():.1f} %", f"{100 * error.mean():+.1f} %"))
+        error = np.array(
+            [
+                (r.measurements["long_axis_px"] or 0)
+                / segmeter.measure_lesion(c.scan, c.mask).measurements["long_axis_px"]
+                - 1
+                for r, c in zip(results, cases, strict=True)
+            ]
+        )
+        lengths.append(
+            (name, f"{100 * np.abs(error).mean():.1f} %", f"{100 * error.mean():+.1f} %")
+        )
     scores = [_three_clicks(case, first, model) for case, first in zip(cases, results, strict=True)]
     rows.append(("three clicks", *by_set(cases, scores), ""))
     table("The promptable network", ("prompt", *data.LESION_SETS, "all", "needs_review"), rows)
@@ -49,27 +65,53 @@ def _three_clicks(case, result, model):
     for _ in range(2):
         found = result.labels[0] > 0
         missed, extra = case.mask & ~found, found & ~case.mask
-        kind, wrong = max((("include", missed), ("exclude", extra)), key=lambda pair: masks.depth(pair[1]).max())
+        kind, wrong = max(
+            (("include", missed), ("exclude", extra)), key=lambda pair: masks.depth(pair[1]).max()
+        )
         clicks[kind].append(click_of(masks.deepest_pixel(wrong)))
-        result = segmeter.segment_lesion(case.scan, start=result if found.any() else None, model=model, **clicks)
+        result = segmeter.segment_lesion(
+            case.scan, start=result if found.any() else None, model=model, **clicks
+        )
     return dice(result.labels, case.mask)
 
 
 def heads_clips_and_nothing():
     heads = data.cases("hc18")
     error = [
-        (segmeter.segment_lesion(c.scan, click=_off_centre(c)).measurements["perimeter_mm"] or 0) / c.row.numbers("circumference_mm")[0] - 1
+        (segmeter.segment_lesion(c.scan, click=_off_centre(c)).measurements["perimeter_mm"] or 0)
+        / c.row.numbers("circumference_mm")[0]
+        - 1
         for c in heads
     ]
     (clip,) = data.sequences("thyroid_cine")
     frame = int(clip.mask.sum(axis=(1, 2)).argmax())
     rows = [("hc18 perimeter from one click, mean error", f"{100 * np.abs(error).mean():.1f} %")]
     for method in ("network", "level-set"):
-        result = segmeter.segment_lesion(clip.scan, click=click_of(masks.deepest_pixel(clip.mask[frame] > 0)), frame=frame, method=method)
-        rows.append((f"thyroid_cine from one click, Dice over all frames, {method}", np.mean([dice(a, b) for a, b in zip(result.labels, clip.mask, strict=True)])))
-    normals = [case for name in data.BREAST_SETS for case in data.cases(name) if not case.mask.any()]
-    flagged = [segmeter.segment_lesion(c.scan, click=np.multiply(c.picture.shape[::-1], at)).needs_review for c in normals for at in ((0.3, 0.3), (0.6, 0.55))]
-    table("Other checks", ("check", "result"), [*rows, ("clicks on normal tissue that need review", percent(flagged))])
+        result = segmeter.segment_lesion(
+            clip.scan,
+            click=click_of(masks.deepest_pixel(clip.mask[frame] > 0)),
+            frame=frame,
+            method=method,
+        )
+        rows.append(
+            (
+                f"thyroid_cine from one click, Dice over all frames, {method}",
+                np.mean([dice(a, b) for a, b in zip(result.labels, clip.mask, strict=True)]),
+            )
+        )
+    normals = [
+        case for name in data.BREAST_SETS for case in data.cases(name) if not case.mask.any()
+    ]
+    flagged = [
+        segmeter.segment_lesion(c.scan, click=np.multiply(c.picture.shape[::-1], at)).needs_review
+        for c in normals
+        for at in ((0.3, 0.3), (0.6, 0.55))
+    ]
+    table(
+        "Other checks",
+        ("check", "result"),
+        [*rows, ("clicks on normal tissue that need review", percent(flagged))],
+    )
 
 
 def _off_centre(case):
@@ -81,7 +123,9 @@ def contours():
     cases, rows = data.lesions(), []
     methods = {name: (name, METHODS[name]()) for name in METHODS if name != "network"}
     methods["level-set, the paper's values"] = ("level-set", segmeter.LevelSetOptions.paper())
-    counts = [metrics.overlap(data.ellipse_in(case.box, case.mask.shape), case.mask) for case in cases]
+    counts = [
+        metrics.overlap(data.ellipse_in(case.box, case.mask.shape), case.mask) for case in cases
+    ]
     rows.append(("ellipse in the box", *_scores(counts), "", ""))
     for title, (method, options) in methods.items():
         tracer, counts, steps, spent = tracer_of(method, options, None)[0], [], [], []
@@ -92,13 +136,43 @@ def contours():
             spent.append(time.perf_counter() - started)
             counts.append(metrics.overlap(answer.mask(case.mask.shape), case.mask))
             steps.append(answer.iterations)
-        rows.append((title, *_scores(counts), f"{np.mean(steps):.0f}", f"{1000 * np.median(spent):.1f}"))
-    table("Contour methods from a loose box", ("method", "accuracy", "sensitivity", "specificity", "Dice", "iterations", "ms"), rows)
-    rows = [("ellipse, exact box", *by_set(cases, [dice(data.ellipse_in(c.exact_box, c.mask.shape), c.mask) for c in cases]))]
+        rows.append(
+            (title, *_scores(counts), f"{np.mean(steps):.0f}", f"{1000 * np.median(spent):.1f}")
+        )
+    table(
+        "Contour methods from a loose box",
+        ("method", "accuracy", "sensitivity", "specificity", "Dice", "iterations", "ms"),
+        rows,
+    )
+    rows = [
+        (
+            "ellipse, exact box",
+            *by_set(
+                cases, [dice(data.ellipse_in(c.exact_box, c.mask.shape), c.mask) for c in cases]
+            ),
+        )
+    ]
     for name, prompt in PROMPTS.items():
-        rows.append((name, *by_set(cases, [dice(segmeter.segment_lesion(c.scan, method="level-set", **prompt(c)).labels, c.mask) for c in cases])))
+        rows.append(
+            (
+                name,
+                *by_set(
+                    cases,
+                    [
+                        dice(
+                            segmeter.segment_lesion(c.scan, method="level-set", **prompt(c)).labels,
+                            c.mask,
+                        )
+                        for c in cases
+                    ],
+                ),
+            )
+        )
     table("level-set by prompt", ("prompt", *data.LESION_SETS, "all"), rows)
 
 
 def _scores(counts):
-    return [np.mean([getattr(count, name) for count in counts]) for name in ("accuracy", "sensitivity", "specificity", "dice")]
+    return [
+        np.mean([getattr(count, name) for count in counts])
+        for name in ("accuracy", "sensitivity", "specificity", "dice")
+    ]

@@ -12,10 +12,19 @@ from segmeter.jobs.common import region_of
 def _candidates(case, clicked):
     box = region_of(case.scan).box
     window = Window.scaled(box, blobs.SIZE / box.size)
-    picture, truth = grey.stretch(window.cut(case.picture), 0.2), window.cut(case.mask.view(np.uint8), nearest=True)
-    pixel = tuple(np.clip(window.to_grid(np.add(case.click[::-1], 0.5)), 0, np.subtract(window.shape, 1)).astype(int).tolist())
+    picture, truth = (
+        grey.stretch(window.cut(case.picture), 0.2),
+        window.cut(case.mask.view(np.uint8), nearest=True),
+    )
+    pixel = tuple(
+        np.clip(window.to_grid(np.add(case.click[::-1], 0.5)), 0, np.subtract(window.shape, 1))
+        .astype(int)
+        .tolist()
+    )
     found = list(blobs.blobs_at(picture, pixel) if clicked else blobs.dark_blobs(picture))
-    scores = [2 * truth[blob.where][blob.mask].sum() / (truth.sum() + blob.mask.sum()) for blob in found]
+    scores = [
+        2 * truth[blob.where][blob.mask].sum() / (truth.sum() + blob.mask.sum()) for blob in found
+    ]
     return np.array([blob.features for blob in found]), np.array(scores)
 
 
@@ -36,6 +45,19 @@ def _fit(pictures):
 
 
 if __name__ == "__main__":
-    for name, sets, every in (("SALIENCY_WEIGHTS", data.BREAST_SETS, 1), ("CLICK_WEIGHTS", data.LESION_SETS, 2)):
-        pictures = [found for case in data.lesions(sets, "train", every) if len((found := _candidates(case, name[0] == "C"))[1])]
-        print(name, "=", np.round(_fit(pictures), 2).tolist(), "best candidate's Dice:", np.mean([s.max() for _, s in pictures]))
+    for name, sets, every in (
+        ("SALIENCY_WEIGHTS", data.BREAST_SETS, 1),
+        ("CLICK_WEIGHTS", data.LESION_SETS, 2),
+    ):
+        pictures = [
+            found
+            for case in data.lesions(sets, "train", every)
+            if len((found := _candidates(case, name[0] == "C"))[1])
+        ]
+        print(
+            name,
+            "=",
+            np.round(_fit(pictures), 2).tolist(),
+            "best candidate's Dice:",
+            np.mean([s.max() for _, s in pictures]),
+        )

@@ -17,7 +17,9 @@ else:
         if name in ("algorithms", "metrics", "api"):
             return importlib.import_module(f"segmeter.{name}")
         # Python itself asks for a submodule's name before it imports that submodule.
-        if name.startswith("_") and name != "__all__" or importlib.util.find_spec(f"segmeter.{name}"):
+        if (name.startswith("_") and name != "__all__") or importlib.util.find_spec(
+            f"segmeter.{name}"
+        ):
             raise AttributeError(f"module 'segmeter' has no attribute {name!r}")
         return getattr(importlib.import_module("segmeter.api"), name)
 

@@ -27,12 +27,17 @@ class Overlap(NamedTuple):
 
     @property
     def dice(self) -> float:
-        return _ratio(2 * self.true_positive, 2 * self.true_positive + self.false_positive + self.false_negative)
+        return _ratio(
+            2 * self.true_positive,
+            2 * self.true_positive + self.false_positive + self.false_negative,
+        )
 
     @property
     def jaccard(self) -> float:
         """Intersection over union."""
-        return _ratio(self.true_positive, self.true_positive + self.false_positive + self.false_negative)
+        return _ratio(
+            self.true_positive, self.true_positive + self.false_positive + self.false_negative
+        )
 
     @property
     def accuracy(self) -> float:
@@ -81,7 +86,13 @@ def as_mask(mask: ArrayLike, label: int | None = None) -> NDArray[np.bool_]:
     return inside
 
 
-def overlap(found: ArrayLike, reference: ArrayLike, *, label: int | None = None, ignore: ArrayLike | None = None) -> Overlap:
+def overlap(
+    found: ArrayLike,
+    reference: ArrayLike,
+    *,
+    label: int | None = None,
+    ignore: ArrayLike | None = None,
+) -> Overlap:
     """Count pixels, leaving out those where `ignore` is true."""
     first, second = _pair(found, reference, label, ignore)
     counted = first.size - (0 if ignore is None else int(np.count_nonzero(ignore)))
@@ -99,25 +110,38 @@ def jaccard(found: ArrayLike, reference: ArrayLike, *, label: int | None = None)
 
 
 def distances(
-    found: ArrayLike, reference: ArrayLike, spacing: Spacing = None, *, label: int | None = None, ignore: ArrayLike | None = None
+    found: ArrayLike,
+    reference: ArrayLike,
+    spacing: Spacing = None,
+    *,
+    label: int | None = None,
+    ignore: ArrayLike | None = None,
 ) -> Distances:
     from scipy.spatial import KDTree
 
     first, second = _pair(found, reference, label, ignore)
-    if spacing is not None and (len(spacing) != first.ndim or not all(0 < s < math.inf for s in spacing)):
+    if spacing is not None and (
+        len(spacing) != first.ndim or not all(0 < s < math.inf for s in spacing)
+    ):
         raise InputError(f"spacing is {spacing!r}; give {first.ndim} values above 0, one an axis.")
     if not (first.any() and second.any()):
         return Distances(*[math.inf if first.any() or second.any() else math.nan] * 3)
-    ours, theirs = (_rim(mask) * np.asarray(1.0 if spacing is None else spacing) for mask in (first, second))
+    ours, theirs = (
+        _rim(mask) * np.asarray(1.0 if spacing is None else spacing) for mask in (first, second)
+    )
     pooled = np.concatenate([KDTree(theirs).query(ours)[0], KDTree(ours).query(theirs)[0]])
     return Distances(float(pooled.max()), float(np.percentile(pooled, 95)), float(pooled.mean()))
 
 
-def hausdorff(found: ArrayLike, reference: ArrayLike, spacing: Spacing = None, *, label: int | None = None) -> float:
+def hausdorff(
+    found: ArrayLike, reference: ArrayLike, spacing: Spacing = None, *, label: int | None = None
+) -> float:
     return distances(found, reference, spacing, label=label).hausdorff
 
 
-def hd95(found: ArrayLike, reference: ArrayLike, spacing: Spacing = None, *, label: int | None = None) -> float:
+def hd95(
+    found: ArrayLike, reference: ArrayLike, spacing: Spacing = None, *, label: int | None = None
+) -> float:
     """The 95th percentile of the rim distances of both directions pooled, as MedPy defines it."""
     return distances(found, reference, spacing, label=label).hd95
 
@@ -148,7 +172,9 @@ def _same_shape(first: NDArray[Any], second: NDArray[Any]) -> None:
         raise InputError(f"The arrays differ in shape: {first.shape} and {second.shape}.")
 
 
-def _pair(found: ArrayLike, reference: ArrayLike, label: int | None, ignore: ArrayLike | None) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _pair(
+    found: ArrayLike, reference: ArrayLike, label: int | None, ignore: ArrayLike | None
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     first, second = as_mask(found, label), as_mask(reference, label)
     _same_shape(first, second)
     if ignore is None:
@@ -160,7 +186,9 @@ def _pair(found: ArrayLike, reference: ArrayLike, label: int | None, ignore: Arr
 def _rim(mask: NDArray[np.bool_]) -> NDArray[Any]:
     planes = np.ascontiguousarray(mask).reshape(-1, *mask.shape[-2:]).view(np.uint8)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    inner = np.stack([cv2.erode(p, cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for p in planes])
+    inner = np.stack(
+        [cv2.erode(p, cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)) for p in planes]
+    )
     if mask.ndim == 3:
         inner[1:-1] &= planes[:-2] & planes[2:]
         inner[[0, -1]] = 0

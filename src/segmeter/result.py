@@ -84,9 +84,18 @@ class Result:
         """What each label that occurs stands for."""
         if self.job == "lv":
             names = {1: "cavity", 2: "myocardium", 3: "left atrium"}
-            return {label: name for label, name in names.items() if any((frame == label).any() for frame in self.labels)}
+            return {
+                label: name
+                for label, name in names.items()
+                if any((frame == label).any() for frame in self.labels)
+            }
         if self.job == "spine":
-            return dict(sorted((row["body"], row["level"] or f"body {row['body']}") for row in self.tables["vertebrae"]))
+            return dict(
+                sorted(
+                    (row["body"], row["level"] or f"body {row['body']}")
+                    for row in self.tables["vertebrae"]
+                )
+            )
         return {row["lesion"]: f"lesion {row['lesion']}" for row in self.tables["lesions"]}
 
     def soft_map(self) -> NDArray[np.float32]:
@@ -144,7 +153,9 @@ class Result:
         folder = Path(folder)
         writers = self._writers(video=video)
         for name, draw in self.pictures.items() if maps else ():
-            writers[name] = functools.partial(lambda path, draw: path.write_bytes(png(draw())), draw=draw)
+            writers[name] = functools.partial(
+                lambda path, draw: path.write_bytes(png(draw())), draw=draw
+            )
         outdated = _listed_files(folder) - set(writers)
         record = self.record(source_path=source_path) | {"run": run, "files": sorted(writers)}
         folder.mkdir(parents=True, exist_ok=True)
@@ -174,7 +185,9 @@ class Result:
                 "aspect": scan.aspect,
                 **pseudonyms(source),
             },
-            SECOND_VIEW: self.second_view.record(source_path=source_path) if self.second_view else None,
+            SECOND_VIEW: self.second_view.record(source_path=source_path)
+            if self.second_view
+            else None,
         }
 
     def _writers(self, *, video: bool) -> dict[str, Writer]:
@@ -186,10 +199,14 @@ class Result:
         flag = {"needs_review": self.needs_review}
         for name, table in self.tables.items():
             if table:
-                writers[f"{name}.csv"] = functools.partial(write_table, rows=[row | flag for row in table])
+                writers[f"{name}.csv"] = functools.partial(
+                    write_table, rows=[row | flag for row in table]
+                )
         if video:
             times = self.scan.times
-            rate = 25.0 if times is None or len(times) < 2 else (len(times) - 1) / float(np.ptp(times))
+            rate = (
+                25.0 if times is None or len(times) < 2 else (len(times) - 1) / float(np.ptp(times))
+            )
             writers["overlay.mp4"] = lambda path: write_video(path, self._video_frames(), rate)
         if self.second_view:
             second = self.second_view._writers(video=video)
@@ -246,7 +263,12 @@ def _loaded(folder: Path, record: dict[str, Any]) -> Result:
     names = "job measurements warnings review_reasons method parameters model choices headline"
     second = record[SECOND_VIEW] and _loaded(folder / SECOND_VIEW, record[SECOND_VIEW])
     stored = {name: record[name] for name in names.split()}
-    return Result(labels=read_labels(folder / LABELS_FILE), tables=read_tables(folder), second_view=second, **stored)
+    return Result(
+        labels=read_labels(folder / LABELS_FILE),
+        tables=read_tables(folder),
+        second_view=second,
+        **stored,
+    )
 
 
 def _listed_files(folder: Path) -> set[str]:

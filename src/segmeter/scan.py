@@ -173,6 +173,10 @@ def _grey_frames(array: ArrayLike, *, from_file: bool) -> NDArray[Any]:
 
 def _checked_times(times: ArrayLike, frames: int) -> NDArray[np.float64]:
     seconds = np.asarray(times, np.float64)
-    if seconds.shape != (frames,) or not np.isfinite(seconds).all() or (np.diff(seconds) <= 0).any():
+    if (
+        seconds.shape != (frames,)
+        or not np.isfinite(seconds).all()
+        or (np.diff(seconds) <= 0).any()
+    ):
         raise InputError(f"times must hold {frames} rising values in seconds, one a frame.")
     return seconds

@@ -17,7 +17,14 @@ _TINY = 1e-6
 _SETTLED_AFTER = 20
 
 
-def chan_vese(image: ArrayLike, start: ArrayLike, *, length_weight: float = 0.02 * 255**2, steps: int = 200, time_step: float = 0.1) -> Evolution:
+def chan_vese(
+    image: ArrayLike,
+    start: ArrayLike,
+    *,
+    length_weight: float = 0.02 * 255**2,
+    steps: int = 200,
+    time_step: float = 0.1,
+) -> Evolution:
     """Chan and Vese (2001): one mean inside and one outside."""
     picture = grey.as_picture(image)
 
@@ -29,7 +36,14 @@ def chan_vese(image: ArrayLike, start: ArrayLike, *, length_weight: float = 0.02
 
 
 def region_scalable_fitting(
-    image: ArrayLike, start: ArrayLike, *, sigma: float = 3.0, length_weight: float = 0.001 * 255**2, regularity: float = 1.0, steps: int = 200, time_step: float = 0.1
+    image: ArrayLike,
+    start: ArrayLike,
+    *,
+    sigma: float = 3.0,
+    length_weight: float = 0.001 * 255**2,
+    regularity: float = 1.0,
+    steps: int = 200,
+    time_step: float = 0.1,
 ) -> Evolution:
     """RSF, Li et al. (2008): means within a Gaussian window."""
     picture = grey.as_picture(image)
@@ -42,7 +56,15 @@ def region_scalable_fitting(
 
 
 def local_gaussian_fitting(
-    image: ArrayLike, start: ArrayLike, *, sigma: float = 3.0, data_weight: float = 20.0, length_weight: float = 3.0, regularity: float = 1.0, steps: int = 200, time_step: float = 0.1
+    image: ArrayLike,
+    start: ArrayLike,
+    *,
+    sigma: float = 3.0,
+    data_weight: float = 20.0,
+    length_weight: float = 3.0,
+    regularity: float = 1.0,
+    steps: int = 200,
+    time_step: float = 0.1,
 ) -> Evolution:
     """LGF, Wang et al. (2009): means and variances within a Gaussian window."""
     picture = grey.as_picture(image)
@@ -51,12 +73,32 @@ def local_gaussian_fitting(
         mean = _local_mean(picture, side, sigma)
         variance = np.maximum(_local_mean(picture**2, side, sigma) - mean**2, 0) + 1
         constant = blur(np.log(variance) / 2 + mean**2 / (2 * variance), sigma)
-        return constant - picture * blur(mean / variance, sigma) + picture**2 * blur(0.5 / variance, sigma)
+        return (
+            constant
+            - picture * blur(mean / variance, sigma)
+            + picture**2 * blur(0.5 / variance, sigma)
+        )
 
-    return _descend(picture, start, lambda inside: data_weight * (misfit(1 - inside) - misfit(inside)), length_weight, regularity, steps, time_step)
+    return _descend(
+        picture,
+        start,
+        lambda inside: data_weight * (misfit(1 - inside) - misfit(inside)),
+        length_weight,
+        regularity,
+        steps,
+        time_step,
+    )
 
 
-def selective_local_global(image: ArrayLike, start: ArrayLike, *, sigma: float = 1.0, alpha: float = 25.0, steps: int = 100, time_step: float = 1.0) -> Evolution:
+def selective_local_global(
+    image: ArrayLike,
+    start: ArrayLike,
+    *,
+    sigma: float = 1.0,
+    alpha: float = 25.0,
+    steps: int = 100,
+    time_step: float = 1.0,
+) -> Evolution:
     """SLGS, Zhang et al. (2010): a signed pressure on a binary, Gaussian-smoothed phi."""
     picture = grey.as_picture(image)
 
@@ -70,7 +112,9 @@ def selective_local_global(image: ArrayLike, start: ArrayLike, *, sigma: float =
 
 
 def _means(picture: Picture, inside: Picture) -> tuple[float, float]:
-    mean_in, mean_out = (float((picture * side).sum() / (side.sum() + _TINY)) for side in (inside, 1 - inside))
+    mean_in, mean_out = (
+        float((picture * side).sum() / (side.sum() + _TINY)) for side in (inside, 1 - inside)
+    )
     return mean_in, mean_out
 
 
@@ -82,7 +126,15 @@ def _derivative(values: Picture, axis: int) -> Picture:
     return cv2.Sobel(values, cv2.CV_32F, axis, 1 - axis, ksize=1, scale=0.5)
 
 
-def _descend(picture: Picture, start: ArrayLike, force: Callable[[Picture], Picture], length_weight: float, regularity: float, steps: int, time_step: float) -> Evolution:
+def _descend(
+    picture: Picture,
+    start: ArrayLike,
+    force: Callable[[Picture], Picture],
+    length_weight: float,
+    regularity: float,
+    steps: int,
+    time_step: float,
+) -> Evolution:
     def step(phi: Picture) -> Picture:
         down, across = _derivative(phi, 0), _derivative(phi, 1)
         slope = cv2.magnitude(down, across) + _TINY
@@ -94,7 +146,13 @@ def _descend(picture: Picture, start: ArrayLike, force: Callable[[Picture], Pict
     return _iterate(picture, start, 2.0, step, steps)
 
 
-def _iterate(picture: Picture, start: ArrayLike, height: float, step: Callable[[Picture], Picture], steps: int) -> Evolution:
+def _iterate(
+    picture: Picture,
+    start: ArrayLike,
+    height: float,
+    step: Callable[[Picture], Picture],
+    steps: int,
+) -> Evolution:
     mask = grey.on_grid(start, picture, "start", bool)
     phi = np.where(mask, height, -height).astype(np.float32)
     taken = unchanged = 0

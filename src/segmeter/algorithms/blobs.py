@@ -26,8 +26,31 @@ FEATURES = (
 )  # fmt: skip
 # Chosen on the `train` split by `python -m benchmarks.tune_blobs`. A click has three more: its
 # depth in the blob, its distance from the blob's centre, and the share of the rim on the window.
-SALIENCY_WEIGHTS = np.array([2.8, 1.03, -0.99, 0.54, 0.4, -0.17, 0.7, -6.79, 0.6, -9.37, -10.93, 0.43, -0.31, -0.88, -1.06])
-CLICK_WEIGHTS = np.array([-0.23, 1.27, 0.02, 0.68, 0.69, -0.23, 0.98, -2.73, -3.55, -3.96, -5.04, 1.38, 1.71, -0.6, -0.23, 0.39, -0.32, -1.04])
+SALIENCY_WEIGHTS = np.array(
+    [2.8, 1.03, -0.99, 0.54, 0.4, -0.17, 0.7, -6.79, 0.6, -9.37, -10.93, 0.43, -0.31, -0.88, -1.06]
+)
+CLICK_WEIGHTS = np.array(
+    [
+        -0.23,
+        1.27,
+        0.02,
+        0.68,
+        0.69,
+        -0.23,
+        0.98,
+        -2.73,
+        -3.55,
+        -3.96,
+        -5.04,
+        1.38,
+        1.71,
+        -0.6,
+        -0.23,
+        0.39,
+        -0.32,
+        -1.04,
+    ]
+)
 
 
 class Blob(NamedTuple):
@@ -67,7 +90,9 @@ def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Sa
 
 
 def agreed(votes: Picture) -> masks.Mask:
-    return masks.fill_holes(masks.part_overlapping(votes > 0.25 * votes.max(), votes > 0.9 * votes.max()))
+    return masks.fill_holes(
+        masks.part_overlapping(votes > 0.25 * votes.max(), votes > 0.9 * votes.max())
+    )
 
 
 def dark_blobs(picture: Picture) -> Iterator[Blob]:
@@ -82,7 +107,9 @@ def dark_blobs(picture: Picture) -> Iterator[Blob]:
             # Opening every threshold's mask is closing the picture once.
             closed = cv2.morphologyEx(source, cv2.MORPH_CLOSE, masks.disc(radius))
             for threshold in thresholds:
-                found, _ = cv2.findContours(masks.as_bytes(closed <= threshold), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+                found, _ = cv2.findContours(
+                    masks.as_bytes(closed <= threshold), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+                )
                 for rim in found:
                     area, box = cv2.contourArea(rim), cv2.boundingRect(rim)
                     if 30 <= area <= 0.45 * picture.size and (area, box) not in seen:
@@ -110,7 +137,9 @@ def _dark_at(smooth: Picture, pixel: tuple[int, int]) -> Iterator[Blob]:
         otsu = grey.otsu_thresholds(grey.histogram(values))[0] + 0.5
         for shift in (-0.5, 0, 0.5, 1.0):
             dark = masks.closing((closed <= otsu + shift * values.std()) & inside, 1)
-            found, _ = cv2.findContours(masks.as_bytes(dark), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+            found, _ = cv2.findContours(
+                masks.as_bytes(dark), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+            )
             for rim in found:
                 depth, area = cv2.pointPolygonTest(rim, pixel[::-1], True), cv2.contourArea(rim)
                 if depth >= 0 and area >= 15:
@@ -126,16 +155,36 @@ def _dark_at(smooth: Picture, pixel: tuple[int, int]) -> Iterator[Blob]:
 
 def _described(rim: NDArray[Any], smooth: Picture, gradient: Picture) -> Blob:
     left, top, width, height = cv2.boundingRect(rim)
-    where = Box(top - _RING, left - _RING, top + height + _RING, left + width + _RING).slices(smooth.shape)
+    where = Box(top - _RING, left - _RING, top + height + _RING, left + width + _RING).slices(
+        smooth.shape
+    )
     mask = np.zeros(smooth[where].shape, np.uint8)
     cv2.drawContours(mask, [rim], 0, 1, cv2.FILLED, offset=(-where[1].start, -where[0].start))
     grown = cv2.dilate(mask, masks.disc(_RING))
-    features = _features(smooth, gradient, mask, grown, where[0].start, where[1].start, cv2.arcLength(rim, True), height / width)
+    features = _features(
+        smooth,
+        gradient,
+        mask,
+        grown,
+        where[0].start,
+        where[1].start,
+        cv2.arcLength(rim, True),
+        height / width,
+    )
     return Blob(where, mask.view(np.bool_), features)
 
 
 @kernel
-def _features(smooth: Any, gradient: Any, mask: Any, grown: Any, top: int, left: int, perimeter: float, tallness: float) -> Any:
+def _features(
+    smooth: Any,
+    gradient: Any,
+    mask: Any,
+    grown: Any,
+    top: int,
+    left: int,
+    perimeter: float,
+    tallness: float,
+) -> Any:
     rows, cols = smooth.shape
     area = total = square = mean_row = mean_col = rim = rim_gradient = on_border = 0.0
     ring, ring_total = np.full(3, 1e-6), np.zeros(3)  # above, beside and below

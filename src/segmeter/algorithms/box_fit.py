@@ -18,13 +18,17 @@ _BAND = 0.13
 def _margins() -> NDArray[np.float32]:
     """Ways to draw a box, as each side's margin in lesion widths: with care, or at a glance."""
     spread = (0.5 + np.arange(1, _LOOSE + 1)[:, None] * 1.1673 ** -np.arange(1.0, 5.0)) % 1
-    return np.concatenate([-0.03 + 0.06 * spread[:_TIGHT], -0.05 + 0.27 * spread]).astype(np.float32)
+    return np.concatenate([-0.03 + 0.06 * spread[:_TIGHT], -0.05 + 0.27 * spread]).astype(
+        np.float32
+    )
 
 
 _MARGINS = _margins()
 # Each way is tried at its own lean: the correlation of row with column along the ellipse.
 _LEANS = 1.3 * ((np.arange(len(_MARGINS))[:, None] * [0.7549, 0.5698] % 1).mean(axis=1) - 0.5)
-_RIMS = np.stack([np.sin(_ANGLES + 0 * _LEANS[:, None]), np.cos(_ANGLES - np.arcsin(_LEANS[:, None]))], axis=1).astype(np.float32)
+_RIMS = np.stack(
+    [np.sin(_ANGLES + 0 * _LEANS[:, None]), np.cos(_ANGLES - np.arcsin(_LEANS[:, None]))], axis=1
+).astype(np.float32)
 
 
 def fitted_radius(picture: NDArray[Any], box: Box) -> NDArray[np.float32]:
@@ -38,12 +42,16 @@ def fitted_radius(picture: NDArray[Any], box: Box) -> NDArray[np.float32]:
 
     def along(scale: float) -> NDArray[Any]:
         points = centres[:, :, None] + scale * radii[:, :, None] * _RIMS
-        return cv2.remap(smooth, points[:, 1], points[:, 0], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(
+            smooth, points[:, 1], points[:, 0], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
 
     evidence = np.abs(np.tanh(along(1 + _BAND) - along(1 - _BAND)).mean(axis=1))
     weights = np.exp(_SHARPNESS * (evidence - evidence.max()) / (evidence.max() + 0.1))
     edges = weights @ np.hstack([starts, starts + sides]) / weights.sum()
-    return elliptical_radius(picture.shape, Box(*edges.tolist()), float(weights @ _LEANS / weights.sum()))
+    return elliptical_radius(
+        picture.shape, Box(*edges.tolist()), float(weights @ _LEANS / weights.sum())
+    )
 
 
 def elliptical_radius(shape: tuple[int, ...], box: Box, lean: float = 0.0) -> NDArray[np.float32]:

@@ -41,7 +41,9 @@ def density_peaks(image: ArrayLike, count: int | None = None) -> NDArray[np.floa
     deviation = np.sqrt(np.average((levels - mean) ** 2, weights=counts))
     quartiles = _quantiles(counts, levels, [0.25, 0.75])
     step = levels[1] - levels[0] if len(levels) > 1 else 1.0
-    bandwidth = max(0.9 * min(deviation, np.ptp(quartiles) / 1.34 or deviation) * total**-0.2, step) / step
+    bandwidth = (
+        max(0.9 * min(deviation, np.ptp(quartiles) / 1.34 or deviation) * total**-0.2, step) / step
+    )
     reach = int(4 * bandwidth) + 1
     bell = np.exp(-((np.arange(-reach, reach + 1) / bandwidth) ** 2) / 2)
     density = np.convolve(counts, bell)[reach - 1 : len(counts) + reach + 1]
@@ -51,7 +53,9 @@ def density_peaks(image: ArrayLike, count: int | None = None) -> NDArray[np.floa
         return levels[peaks[prominence >= 0.01 * density.max()] - 1]
     chosen = levels[peaks[np.argsort(-prominence)[:count]] - 1]
     missing = count - len(chosen)
-    return np.sort([*chosen, *_quantiles(counts, levels, (np.arange(missing) + 1) / (missing + 1)) + step / 3])
+    return np.sort(
+        [*chosen, *_quantiles(counts, levels, (np.arange(missing) + 1) / (missing + 1)) + step / 3]
+    )
 
 
 def fuzzy_c_means(
@@ -82,7 +86,13 @@ def fuzzy_c_means(
     return _assigned(centres, levels, bins, iterations)
 
 
-def k_means(image: ArrayLike, clusters: int = 3, *, start: Sequence[float] | None = None, max_iterations: int = 100) -> Clusters:
+def k_means(
+    image: ArrayLike,
+    clusters: int = 3,
+    *,
+    start: Sequence[float] | None = None,
+    max_iterations: int = 100,
+) -> Clusters:
     """Lloyd's algorithm on grey levels, started at evenly spaced quantiles."""
     counts, levels, bins = binned(image)
     shares = (np.arange(clusters) + 0.5) / clusters
@@ -100,15 +110,21 @@ def k_means(image: ArrayLike, clusters: int = 3, *, start: Sequence[float] | Non
     return _assigned(centres, levels, bins, iterations)
 
 
-def mixture_density(counts: Counts, components: int = 5, iterations: int = 12) -> NDArray[np.float64]:
+def mixture_density(
+    counts: Counts, components: int = 5, iterations: int = 12
+) -> NDArray[np.float64]:
     """Each level's density under a Gaussian mixture fitted to a histogram by EM."""
     levels, counts = np.arange(len(counts), dtype=float), counts + 1e-9
     means = _quantiles(counts, levels, (np.arange(components) + 0.5) / components)
-    variances = np.full(components, np.average((levels - means.mean()) ** 2, weights=counts) / components + 4)
+    variances = np.full(
+        components, np.average((levels - means.mean()) ** 2, weights=counts) / components + 4
+    )
     shares = np.full(components, 1 / components)
     for _ in range(iterations + 1):
         squares = (levels - means[:, None]) ** 2
-        parts = (shares / np.sqrt(2 * np.pi * variances))[:, None] * np.exp(-squares / (2 * variances[:, None])) + 1e-30
+        parts = (shares / np.sqrt(2 * np.pi * variances))[:, None] * np.exp(
+            -squares / (2 * variances[:, None])
+        ) + 1e-30
         belonging = parts / parts.sum(axis=0) * counts
         mass = belonging.sum(axis=1)
         shares, means = mass / mass.sum(), belonging @ levels / mass
@@ -129,7 +145,9 @@ def _prominence(density: NDArray[Any], peak: int) -> float:
     return float(density[peak] - max(floors))
 
 
-def _assigned(centres: NDArray[Any], levels: NDArray[Any], bins: NDArray[Any], iterations: int) -> Clusters:
+def _assigned(
+    centres: NDArray[Any], levels: NDArray[Any], bins: NDArray[Any], iterations: int
+) -> Clusters:
     centres = np.sort(centres)
     nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, levels).astype(np.uint8)
     return Clusters(centres, nearest[bins], iterations)

@@ -40,7 +40,9 @@ class Energy:
 
     @classmethod
     def paper(cls) -> "Energy":
-        return cls(pose=1, pair=1, frequency=1, shared=1, pose_extent=None, pair_sigma=15, rounds=10)
+        return cls(
+            pose=1, pair=1, frequency=1, shared=1, pose_extent=None, pair_sigma=15, rounds=10
+        )
 
 
 class Cosegmentation(NamedTuple):
@@ -56,14 +58,18 @@ def pose_radius(start: masks.Mask) -> Picture:
     """Half the Mahalanobis distance from a mask's centroid: 1 on its equivalent ellipse."""
     moments = cv2.moments(masks.as_bytes(start), binaryImage=True)
     area = moments["m00"]
-    covariance = np.array([[moments["mu02"], moments["mu11"]], [moments["mu11"], moments["mu20"]]]) / area
+    covariance = (
+        np.array([[moments["mu02"], moments["mu11"]], [moments["mu11"], moments["mu20"]]]) / area
+    )
     (a, b), (_, c) = np.linalg.inv(covariance + np.eye(2) / 12).tolist()
     rows = np.arange(start.shape[0], dtype=np.float32)[:, None] - moments["m01"] / area
     cols = np.arange(start.shape[1], dtype=np.float32) - moments["m10"] / area
     return np.sqrt(np.maximum(a * rows**2 + 2 * b * rows * cols + c * cols**2, 0)) / 2
 
 
-def cosegment(frames: Sequence[ArrayLike], starts: Sequence[ArrayLike], energy: Energy | None = None) -> Cosegmentation:
+def cosegment(
+    frames: Sequence[ArrayLike], starts: Sequence[ArrayLike], energy: Energy | None = None
+) -> Cosegmentation:
     """Refine a rough mask in each frame; grey levels are 0 to 255, and frames may differ in size.
 
     Notes
@@ -79,22 +85,37 @@ def cosegment(frames: Sequence[ArrayLike], starts: Sequence[ArrayLike], energy: 
     pictures = [grey.as_picture(frame) for frame in frames]
     if len(starts) != len(pictures) or not all(np.any(start) for start in starts):
         raise InputError("Give one start mask a frame, none of them empty.")
-    rough = [grey.on_grid(start, p, "A start", bool) for start, p in zip(starts, pictures, strict=True)]
+    rough = [
+        grey.on_grid(start, p, "A start", bool) for start, p in zip(starts, pictures, strict=True)
+    ]
     levels = [grey.to_levels(picture) for picture in pictures]
     poses = [_pose_odds(start, weights.pose_extent) for start in rough]
     graphs = each(lambda picture: GridCut(*_pair_costs(picture, weights)), pictures)
     current, intensity, rounds = rough, poses, 0
     while rounds < weights.rounds:
-        counts = np.array([[np.bincount(level[side], minlength=256) for side in (mask, ~mask)] for level, mask in zip(levels, current, strict=True)], float)
+        counts = np.array(
+            [
+                [np.bincount(level[side], minlength=256) for side in (mask, ~mask)]
+                for level, mask in zip(levels, current, strict=True)
+            ],
+            float,
+        )
         shared = np.zeros(256)
         if rounds and weights.shared and (len(pictures) > 1 or weights.pose_extent is None):
-            shared = _log_odds(*(mixture_density(pooled, weights.components) for pooled in counts.sum(axis=0)))
+            shared = _log_odds(
+                *(mixture_density(pooled, weights.components) for pooled in counts.sum(axis=0))
+            )
         intensity = [
-            (weights.space * weights.histogram * _log_odds(*map(_smoothed, own)) + weights.shared * shared)[level].astype(np.float32)
+            (
+                weights.space * weights.histogram * _log_odds(*map(_smoothed, own))
+                + weights.shared * shared
+            )[level].astype(np.float32)
             for own, level in zip(counts, levels, strict=True)
         ]
 
-        def cut(index: int, gains: list[Picture] = intensity, last: list[masks.Mask] = current) -> masks.Mask:
+        def cut(
+            index: int, gains: list[Picture] = intensity, last: list[masks.Mask] = current
+        ) -> masks.Mask:
             found = graphs[index].cut(weights.space * weights.pose * poses[index] + gains[index])
             found = masks.fill_holes(masks.part_overlapping(found, rough[index]))
             return found if found.sum() >= 0.2 * rough[index].sum() else last[index]
@@ -127,14 +148,21 @@ def _neighbours(values: Picture) -> tuple[Pairs, Pairs]:
 
 def _pair_costs(picture: Picture, weights: Energy) -> list[Picture]:
     scale = weights.space * weights.pair
-    costs = [scale * np.exp(-np.minimum((a - b) ** 2 / (2 * weights.pair_sigma**2), 30)) for a, b in _neighbours(picture)]
+    costs = [
+        scale * np.exp(-np.minimum((a - b) ** 2 / (2 * weights.pair_sigma**2), 30))
+        for a, b in _neighbours(picture)
+    ]
     if not weights.frequency:
         return costs
     from segmeter.algorithms.log_gabor import phase_congruency
 
     congruency, even, _ = phase_congruency(picture)
-    for cost, strengths, signs in zip(costs, _neighbours(congruency), _neighbours(even), strict=True):
-        edge = np.maximum(*strengths) * (1 if weights.reading == "congruency" else signs[0] * signs[1] < 0)
+    for cost, strengths, signs in zip(
+        costs, _neighbours(congruency), _neighbours(even), strict=True
+    ):
+        edge = np.maximum(*strengths) * (
+            1 if weights.reading == "congruency" else signs[0] * signs[1] < 0
+        )
         if weights.reading == "gated":
             cost *= np.clip(1 - weights.frequency * edge, 0, 1)
         else:

@@ -21,9 +21,19 @@ def perona_malik(
 
     The defaults are those of Ye et al., whose pictures have 512 grey levels.
     """
-    if not (edge > 0 and 0 < rate <= 0.25 and steps >= 0 and conduction in ("exponential", "rational")):
-        raise InputError("Diffusion needs edge above 0, rate from 0 to 0.25, and exponential or rational conduction.")
-    return _diffuse(as_picture(image).copy(), steps, np.float32(edge**-2), np.float32(rate), conduction == "rational")
+    if not (
+        edge > 0 and 0 < rate <= 0.25 and steps >= 0 and conduction in ("exponential", "rational")
+    ):
+        raise InputError(
+            "Diffusion needs edge above 0, rate from 0 to 0.25, and exponential or rational conduction."
+        )
+    return _diffuse(
+        as_picture(image).copy(),
+        steps,
+        np.float32(edge**-2),
+        np.float32(rate),
+        conduction == "rational",
+    )
 
 
 @inlined
@@ -38,7 +48,11 @@ def _fluxes(first: Any, second: Any, out: Any, sharpness: float, rational: bool)
 def _diffuse(picture: Any, steps: int, sharpness: float, rate: float, rational: bool) -> Any:
     """In place, row by row: each flux is worked out once and serves both of its pixels."""
     rows, cols = picture.shape
-    above, below, across = np.zeros(cols, np.float32), np.zeros(cols, np.float32), np.zeros(cols + 1, np.float32)
+    above, below, across = (
+        np.zeros(cols, np.float32),
+        np.zeros(cols, np.float32),
+        np.zeros(cols + 1, np.float32),
+    )
     for _ in range(steps):
         for row in range(rows):
             line = picture[row]

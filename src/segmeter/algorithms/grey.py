@@ -16,11 +16,15 @@ LEVELS = np.arange(256.0)
 def as_picture(image: ArrayLike) -> Picture:
     picture = np.ascontiguousarray(image, np.float32)
     if picture.ndim != 2 or not picture.size or not np.isfinite(picture).all():
-        raise InputError(f"The image must be (rows, cols) of finite values; it has shape {picture.shape}.")
+        raise InputError(
+            f"The image must be (rows, cols) of finite values; it has shape {picture.shape}."
+        )
     return picture
 
 
-def on_grid(values: ArrayLike, picture: Picture, name: str, dtype: Any = np.float32) -> NDArray[Any]:
+def on_grid(
+    values: ArrayLike, picture: Picture, name: str, dtype: Any = np.float32
+) -> NDArray[Any]:
     """A map or a single number as an array of the picture's shape."""
     array = np.asarray(values, dtype)
     if array.ndim and array.shape != picture.shape:
@@ -34,7 +38,9 @@ def blur(picture: NDArray[Any], sigma: float) -> Picture:
 
 
 def gradient_size(picture: Picture) -> Picture:
-    return cv2.magnitude(*(cv2.Sobel(picture, cv2.CV_32F, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1))))
+    return cv2.magnitude(
+        *(cv2.Sobel(picture, cv2.CV_32F, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
+    )
 
 
 def stretch(picture: NDArray[Any], percent: float) -> Picture:
@@ -51,14 +57,21 @@ def to_levels(values: NDArray[Any]) -> NDArray[np.uint8]:
 
 def histogram(values: NDArray[Any]) -> NDArray[np.float64]:
     """Counts of the grey levels 0 to 255."""
-    return np.bincount(to_levels(values.astype(np.float32)).ravel(), minlength=256).astype(np.float64)
+    return np.bincount(to_levels(values.astype(np.float32)).ravel(), minlength=256).astype(
+        np.float64
+    )
 
 
 def otsu_thresholds(counts: NDArray[Any], classes: int = 2) -> list[int]:
     """The levels that part a histogram best; a class runs up to and including its threshold."""
-    weight, mass = (np.concatenate([[0], np.cumsum(v)]) for v in (counts, counts * np.arange(len(counts))))
+    weight, mass = (
+        np.concatenate([[0], np.cumsum(v)]) for v in (counts, counts * np.arange(len(counts)))
+    )
     if classes == 2:
-        scores = sum(m**2 / np.maximum(w, 1e-12) for m, w in ((mass, weight), (mass[-1] - mass, weight[-1] - weight)))
+        scores = sum(
+            m**2 / np.maximum(w, 1e-12)
+            for m, w in ((mass, weight), (mass[-1] - mass, weight[-1] - weight))
+        )
         return [int(np.argmax(scores[1:]))]
     # gain[i, j] is the worth of one class over levels i to j - 1.
     gain = (mass - mass[:, None]) ** 2 / np.maximum(weight - weight[:, None], 1e-12)

@@ -6,7 +6,11 @@ from typing import Any
 import numba
 import numpy as np
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"},
+}
 
 
 def kernel(function: Callable[..., Any]) -> Any:

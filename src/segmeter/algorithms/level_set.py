@@ -43,10 +43,18 @@ class TwoCycle:
     as_printed: bool = False
 
     def __post_init__(self) -> None:
-        if self.window < 3 or not self.window % 2 or self.neighbourhood not in range(1, self.window + 1, 2):
-            raise InputError("window must be odd and at least 3, and neighbourhood odd and no larger.")
+        if (
+            self.window < 3
+            or not self.window % 2
+            or self.neighbourhood not in range(1, self.window + 1, 2)
+        ):
+            raise InputError(
+                "window must be odd and at least 3, and neighbourhood odd and no larger."
+            )
         if self.data_sweeps < 1 or self.length_weight < 0 or self.variance_floor <= 0:
-            raise InputError("data_sweeps and variance_floor must be above 0, and length_weight not below.")
+            raise InputError(
+                "data_sweeps and variance_floor must be above 0, and length_weight not below."
+            )
 
 
 def otsu_start(
@@ -74,7 +82,11 @@ def otsu_start(
 
 
 def membership_level_set(
-    image: ArrayLike, start: ArrayLike, parameters: TwoCycle | None = None, *, prior: ArrayLike = 0.0
+    image: ArrayLike,
+    start: ArrayLike,
+    parameters: TwoCycle | None = None,
+    *,
+    prior: ArrayLike = 0.0,
 ) -> Evolution:
     """Evolve the mask `start`, with work only on its rim. `prior` is added to the speed.
 
@@ -90,15 +102,29 @@ def membership_level_set(
     margin = max(p.window, len(weights)) // 2 + 1
     shape = (picture.shape[0] + 2 * margin, picture.shape[1] + 2 * margin)
     inner = (slice(margin, -margin),) * 2
-    values, bias, phi = np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.zeros(shape, np.int8)
+    values, bias, phi = (
+        np.zeros(shape, np.float32),
+        np.zeros(shape, np.float32),
+        np.zeros(shape, np.int8),
+    )
     values[inner] = (picture - picture.mean()) / max(float(picture.std()), 1e-12)
     bias[inner] = grey.on_grid(prior, picture, "prior") - p.area_weight
     phi[inner] = np.where(grey.on_grid(start, picture, "start", bool), _IN, _OUT)
     steps = _evolve(
-        values.ravel(), bias.ravel(), phi.ravel(), shape[1], weights,
-        p.window // 2, p.neighbourhood // 2, float(p.variance_floor), p.as_printed,
-        p.data_sweeps, p.smoothing_sweeps if p.length_weight else 0, p.max_steps, float(p.tolerance),
-    )  # fmt: skip
+        values.ravel(),
+        bias.ravel(),
+        phi.ravel(),
+        shape[1],
+        weights,
+        p.window // 2,
+        p.neighbourhood // 2,
+        float(p.variance_floor),
+        p.as_printed,
+        p.data_sweeps,
+        p.smoothing_sweeps if p.length_weight else 0,
+        p.max_steps,
+        float(p.tolerance),
+    )
     return Evolution(phi[inner] < 0, steps)
 
 
@@ -110,7 +136,16 @@ def _smoothing_weights(sigma: float) -> NDArray[np.float32]:
 
 
 @inlined
-def _membership(values: Any, phi: Any, at: int, cols: int, reach: int, summed: int, floor: float, as_printed: bool) -> float:
+def _membership(
+    values: Any,
+    phi: Any,
+    at: int,
+    cols: int,
+    reach: int,
+    summed: int,
+    floor: float,
+    as_printed: bool,
+) -> float:
     """The log-odds that a pixel is inside, from Gaussians fitted to each side of its window."""
     count = total = square = count_in = total_in = square_in = np.float32(0)
     for row in range(-reach, reach + 1):
@@ -154,11 +189,16 @@ def _curvature(phi: Any, at: int, cols: int, weights: Any) -> float:
 
 @inlined
 def _touches(phi: Any, at: int, cols: int, sign: int) -> bool:
-    return max(sign * phi[at - 1], sign * phi[at + 1], sign * phi[at - cols], sign * phi[at + cols]) > 0
+    return (
+        max(sign * phi[at - 1], sign * phi[at + 1], sign * phi[at - cols], sign * phi[at + cols])
+        > 0
+    )
 
 
 @inlined
-def _switch(phi: Any, cols: int, rims: Any, lengths: Any, speeds: Any, sign: int) -> tuple[int, float, int]:
+def _switch(
+    phi: Any, cols: int, rims: Any, lengths: Any, speeds: Any, sign: int
+) -> tuple[int, float, int]:
     """Move the pixels of the rim with this sign that want to cross; then tidy the other rim.
 
     Gives how many moved, their summed speed, and what they add to the state's hash.
@@ -174,7 +214,11 @@ def _switch(phi: Any, cols: int, rims: Any, lengths: Any, speeds: Any, sign: int
         phi[at] = -sign
         rims[other, lengths[other]] = at
         lengths[other] += 1
-        moved, gained, code = moved + 1, gained + abs(speeds[index]), code ^ (at * 0x2545F4914F6CDD1D) >> 11
+        moved, gained, code = (
+            moved + 1,
+            gained + abs(speeds[index]),
+            code ^ (at * 0x2545F4914F6CDD1D) >> 11,
+        )
     lengths[own] = kept
     for index in range(lengths[other] - moved, lengths[other]):
         for step in (-1, 1, -cols, cols):
@@ -197,10 +241,20 @@ def _switch(phi: Any, cols: int, rims: Any, lengths: Any, speeds: Any, sign: int
 
 @kernel
 def _evolve(
-    values: Any, bias: Any, phi: Any, cols: int, weights: Any,
-    reach: int, summed: int, floor: float, as_printed: bool,
-    data_sweeps: int, smoothing_sweeps: int, max_steps: int, tolerance: float,
-) -> int:  # fmt: skip
+    values: Any,
+    bias: Any,
+    phi: Any,
+    cols: int,
+    weights: Any,
+    reach: int,
+    summed: int,
+    floor: float,
+    as_printed: bool,
+    data_sweeps: int,
+    smoothing_sweeps: int,
+    max_steps: int,
+    tolerance: float,
+) -> int:
     rims, lengths = np.empty((2, len(phi)), np.int64), np.zeros(2, np.int64)
     for at in range(len(phi)):
         sign = phi[at] // 3
@@ -227,11 +281,17 @@ def _evolve(
                             speeds[index] = _curvature(phi, at, cols, weights)
                             continue
                         if known_in[at] != cycle:
-                            known[at] = bias[at] + _membership(values, phi, at, cols, reach, summed, floor, as_printed)
+                            known[at] = bias[at] + _membership(
+                                values, phi, at, cols, reach, summed, floor, as_printed
+                            )
                             known_in[at] = cycle
                         speeds[index] = known[at]
                     moved, gained, code = _switch(phi, cols, rims, lengths, speeds, sign)
-                    switched, state, change = switched + moved, state ^ code, change + gained * (1 - smoothing)
+                    switched, state, change = (
+                        switched + moved,
+                        state ^ code,
+                        change + gained * (1 - smoothing),
+                    )
                 steps += 1
                 if not switched:
                     break

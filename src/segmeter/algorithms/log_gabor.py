@@ -27,8 +27,14 @@ class Bank:
     noise_deviations: float = 2.0
 
     def __post_init__(self) -> None:
-        if self.scales < 2 or self.orientations < 1 or not 0 < self.bandwidth_ratio < 1 < self.scale_factor:
-            raise InputError("A bank needs 2 scales or more, a scale_factor above 1 and a bandwidth_ratio under 1.")
+        if (
+            self.scales < 2
+            or self.orientations < 1
+            or not 0 < self.bandwidth_ratio < 1 < self.scale_factor
+        ):
+            raise InputError(
+                "A bank needs 2 scales or more, a scale_factor above 1 and a bandwidth_ratio under 1."
+            )
 
 
 class PhaseCongruency(NamedTuple):
@@ -54,7 +60,11 @@ def phase_congruency(image: ArrayLike, bank: Bank | None = None) -> PhaseCongrue
                 response[:, cols] = fft.ifft(spectrum[:, cols] * gains, axis=0, overwrite_x=True)
         responses = fft.ifft(responses, axis=2, overwrite_x=True)
         outputs = (values[index].ravel() for values in (congruency, strength, even))
-        _congruency(responses.reshape(bank.scales, -1).view(np.float32), _noise_energy(responses[0], bank), *outputs)
+        _congruency(
+            responses.reshape(bank.scales, -1).view(np.float32),
+            _noise_energy(responses[0], bank),
+            *outputs,
+        )
 
     filters = _filters(picture.shape, bank)
     each(at_orientation, range(bank.orientations))
@@ -64,18 +74,35 @@ def phase_congruency(image: ArrayLike, bank: Bank | None = None) -> PhaseCongrue
 @functools.lru_cache(maxsize=6)
 def _filters(shape: tuple[int, int], bank: Bank) -> list[list[list[tuple[slice, Picture]]]]:
     """By orientation and scale, the runs of columns where a filter is not nil; most are."""
-    up, across = -fft.fftfreq(shape[0]).astype(np.float32)[:, None], fft.fftfreq(shape[1]).astype(np.float32)
+    up, across = (
+        -fft.fftfreq(shape[0]).astype(np.float32)[:, None],
+        fft.fftfreq(shape[1]).astype(np.float32),
+    )
     radius, angle = np.maximum(np.hypot(up, across), 1e-9), np.arctan2(up, across)
     low_pass = 1 / (1 + (np.maximum(radius, 0.1) / 0.45) ** 30)
-    wavelengths = [bank.shortest_wavelength * bank.scale_factor**scale for scale in range(bank.scales)]
-    rings = [low_pass * np.exp(-np.log(radius * w) ** 2 / (2 * math.log(bank.bandwidth_ratio) ** 2)) for w in wavelengths]
+    wavelengths = [
+        bank.shortest_wavelength * bank.scale_factor**scale for scale in range(bank.scales)
+    ]
+    rings = [
+        low_pass * np.exp(-(np.log(radius * w) ** 2) / (2 * math.log(bank.bandwidth_ratio) ** 2))
+        for w in wavelengths
+    ]
     filters = []
     for index in range(bank.orientations):
-        away = np.abs((angle - index * math.pi / bank.orientations + math.pi) % (2 * math.pi) - math.pi)
+        away = np.abs(
+            (angle - index * math.pi / bank.orientations + math.pi) % (2 * math.pi) - math.pi
+        )
         spread = (np.cos(np.minimum(away * bank.orientations / 2, math.pi)) + 1) / 2
-        whole = [np.where(ring * spread > 1e-4, ring * spread, 0).astype(np.float32) for ring in rings]
+        whole = [
+            np.where(ring * spread > 1e-4, ring * spread, 0).astype(np.float32) for ring in rings
+        ]
         runs = [np.ma.clump_masked(np.ma.masked_greater(gains.max(axis=0), 0)) for gains in whole]
-        filters.append([[(run, gains[:, run].copy()) for run in found] for gains, found in zip(whole, runs, strict=True)])
+        filters.append(
+            [
+                [(run, gains[:, run].copy()) for run in found]
+                for gains, found in zip(whole, runs, strict=True)
+            ]
+        )
     return filters
 
 
@@ -91,7 +118,12 @@ def _noise_energy(finest: NDArray[Any], bank: Bank) -> float:
 def _congruency(responses: Any, noise: float, congruency: Any, strength: Any, even: Any) -> None:
     """`responses` is (scales, pixels x 2), even and odd interleaved. Short runs stay in cache."""
     run, tiny, scales = 512, np.float32(1e-4), len(responses)
-    sum_even, sum_odd, sum_size, energy = np.empty(run, np.float32), np.empty(run, np.float32), np.empty(run, np.float32), np.empty(run, np.float32)
+    sum_even, sum_odd, sum_size, energy = (
+        np.empty(run, np.float32),
+        np.empty(run, np.float32),
+        np.empty(run, np.float32),
+        np.empty(run, np.float32),
+    )
     for first in range(0, len(congruency), run):
         count = min(run, len(congruency) - first)
         largest, at_largest, out = strength[first:], even[first:], congruency[first:]
@@ -111,12 +143,24 @@ def _congruency(responses: Any, noise: float, congruency: Any, strength: Any, ev
             values = responses[scale, 2 * first :]
             for i in range(count):
                 real, imaginary = values[2 * i], values[2 * i + 1]
-                energy[i] += real * sum_even[i] + imaginary * sum_odd[i] - abs(real * sum_odd[i] - imaginary * sum_even[i])
+                energy[i] += (
+                    real * sum_even[i]
+                    + imaginary * sum_odd[i]
+                    - abs(real * sum_odd[i] - imaginary * sum_even[i])
+                )
         for i in range(count):
-            above = max(energy[i] / (np.sqrt(sum_even[i] * sum_even[i] + sum_odd[i] * sum_odd[i]) + tiny) - np.float32(noise), np.float32(0))
+            above = max(
+                energy[i] / (np.sqrt(sum_even[i] * sum_even[i] + sum_odd[i] * sum_odd[i]) + tiny)
+                - np.float32(noise),
+                np.float32(0),
+            )
             # Congruency over a narrow band of frequencies means little: a sigmoid of the band's width.
             width = (sum_size[i] / (largest[i] + tiny) - np.float32(1)) / np.float32(scales - 1)
-            out[i] = above / (sum_size[i] + tiny) / (np.float32(1) + decay(np.float32(10) * width - np.float32(5)))
+            out[i] = (
+                above
+                / (sum_size[i] + tiny)
+                / (np.float32(1) + decay(np.float32(10) * width - np.float32(5)))
+            )
 
 
 @kernel

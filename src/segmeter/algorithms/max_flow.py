@@ -24,13 +24,23 @@ class GridCut:
 
     def __init__(self, across: ArrayLike, down: ArrayLike) -> None:
         self._across, self._down = np.asarray(across, np.float32), np.asarray(down, np.float32)
-        if self._across.ndim != 2 or self._down.shape != (len(self._across) - 1, self._across.shape[1] + 1):
-            raise InputError(f"across has shape {self._across.shape} and down {self._down.shape}; give (rows, cols - 1) and (rows - 1, cols).")
-        if not all(0 <= costs.min(initial=0) <= costs.max(initial=0) < np.inf for costs in (self._across, self._down)):
+        if self._across.ndim != 2 or self._down.shape != (
+            len(self._across) - 1,
+            self._across.shape[1] + 1,
+        ):
+            raise InputError(
+                f"across has shape {self._across.shape} and down {self._down.shape}; give (rows, cols - 1) and (rows - 1, cols)."
+            )
+        if not all(
+            0 <= costs.min(initial=0) <= costs.max(initial=0) < np.inf
+            for costs in (self._across, self._down)
+        ):
             raise InputError("Pair costs must be finite and not negative.")
         self.shape = (self._across.shape[0], self._down.shape[1])
         # An empty row above and below, and no capacity at the rows' ends, stand in for bounds checks.
-        self._residual = _capacities(np.ascontiguousarray(self._across), np.ascontiguousarray(self._down))
+        self._residual = _capacities(
+            np.ascontiguousarray(self._across), np.ascontiguousarray(self._down)
+        )
         self._excess = np.zeros(len(self._residual), np.float32)
         self._gain = np.zeros(self.shape, np.float32)
 
@@ -42,7 +52,9 @@ class GridCut:
         cols = self.shape[1]
         self._excess[cols:-cols] += (gains - self._gain).ravel()
         self._gain = gains
-        return _max_flow(self._residual, self._excess, cols)[cols:-cols].reshape(self.shape) == _SOURCE
+        return (
+            _max_flow(self._residual, self._excess, cols)[cols:-cols].reshape(self.shape) == _SOURCE
+        )
 
     def cost(self, mask: Mask) -> float:
         """A mask's cut value under the last gains; for the best mask, the maximum flow."""
@@ -76,14 +88,18 @@ def _push_to_neighbours(residual: Any, excess: Any, cols: int) -> None:
     for at in range(cols, len(excess) - cols):
         for way, step in ((1, 1), (3, cols)):
             here, there = excess[at], excess[at + step]
-            flow = max(min(here, -there, residual[at, way]), np.float32(0)) - max(min(-here, there, residual[at + step, way ^ 1]), np.float32(0))
+            flow = max(min(here, -there, residual[at, way]), np.float32(0)) - max(
+                min(-here, there, residual[at + step, way ^ 1]), np.float32(0)
+            )
             excess[at], excess[at + step] = here - flow, there + flow
             residual[at, way] -= flow
             residual[at + step, way ^ 1] += flow
 
 
 @inlined
-def _augment(residual: Any, excess: Any, parent: Any, steps: Any, orphans: Any, tail: int, way: int) -> int:
+def _augment(
+    residual: Any, excess: Any, parent: Any, steps: Any, orphans: Any, tail: int, way: int
+) -> int:
     """Fill the path through the edge that joins the trees; list the pixels that it cuts off."""
     head = tail + steps[way]
     flow = residual[tail, way]
@@ -114,7 +130,9 @@ def _augment(residual: Any, excess: Any, parent: Any, steps: Any, orphans: Any, 
 
 
 @inlined
-def _root_distance(parent: Any, steps: Any, stamp: Any, distance: Any, start: int, clock: int) -> int:
+def _root_distance(
+    parent: Any, steps: Any, stamp: Any, distance: Any, start: int, clock: int
+) -> int:
     """Edges from a pixel to its terminal, or -1 if it hangs from an orphan; notes what it learns."""
     at, length = start, 0
     while stamp[at] != clock and parent[at] < _TERMINAL:
@@ -137,7 +155,11 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
     _push_to_neighbours(residual, excess, cols)
     tree, parent = np.sign(excess).astype(np.int8), np.full(size, _TERMINAL, np.int8)
     stamp, distance = np.zeros(size, np.int32), np.ones(size, np.int32)
-    queue, queued, orphans = np.empty(size, np.int32), np.zeros(size, np.bool_), np.empty(size, np.int32)
+    queue, queued, orphans = (
+        np.empty(size, np.int32),
+        np.zeros(size, np.bool_),
+        np.empty(size, np.int32),
+    )
     front = back = clock = 0
     for at in range(cols, size - cols):  # deep inside a tree there is nothing to grow into
         side = tree[at]
@@ -152,9 +174,15 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
             if tree[other] == -side:
                 bridge = way
                 break
-            if tree[other] == _FREE or (stamp[other] <= stamp[at] and distance[other] > distance[at] + 1):
+            if tree[other] == _FREE or (
+                stamp[other] <= stamp[at] and distance[other] > distance[at] + 1
+            ):
                 if tree[other] == _FREE and not queued[other]:
-                    queue[back], queued[other], back = other, True, back + 1 if back + 1 < size else 0
+                    queue[back], queued[other], back = (
+                        other,
+                        True,
+                        back + 1 if back + 1 < size else 0,
+                    )
                 tree[other], parent[other] = side, way ^ 1
                 stamp[other], distance[other] = stamp[at], distance[at] + 1
         if bridge < 0:
@@ -182,7 +210,11 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
                 if tree[other] != side:
                     continue
                 if not queued[other] and _open(residual, orphan, way, other, side) > 0:
-                    queue[back], queued[other], back = other, True, back + 1 if back + 1 < size else 0
+                    queue[back], queued[other], back = (
+                        other,
+                        True,
+                        back + 1 if back + 1 < size else 0,
+                    )
                 if parent[other] == way ^ 1:
                     parent[other], orphans[count], count = _ORPHAN, other, count + 1
     return tree

@@ -21,7 +21,12 @@ def spatial_bandwidth(classes: ArrayLike, least: float = 1.0, most: float = 32.0
     labels = np.asarray(classes)
     distance = np.zeros(labels.shape, np.float32)
     for label in np.unique(labels):
-        distance += np.minimum(cv2.distanceTransform(masks.as_bytes(labels == label), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), most)
+        distance += np.minimum(
+            cv2.distanceTransform(
+                masks.as_bytes(labels == label), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+            ),
+            most,
+        )
     return np.maximum(distance, least)
 
 
@@ -50,7 +55,13 @@ def neighbour_bandwidth(image: ArrayLike, share: float = 0.15, floor: float = 1.
 
 
 def mean_shift_filter(
-    image: ArrayLike, spatial: ArrayLike, tonal: ArrayLike, *, power: float = 0.0, steps: int = 5, tolerance: float = 0.1
+    image: ArrayLike,
+    spatial: ArrayLike,
+    tonal: ArrayLike,
+    *,
+    power: float = 0.0,
+    steps: int = 5,
+    tolerance: float = 0.1,
 ) -> Picture:
     """Move each pixel to its Gaussian mode in position and grey, and give the grey level there.
 
@@ -68,14 +79,28 @@ def mean_shift_filter(
         raise InputError("Bandwidths must be above 0, and the spatial one at most 128 pixels.")
     margin = int(2 * widths.max() + 0.5) + 8
     layers = [(picture, _FAR), (0.5 / tones**2, 1.0), (power * np.log(tones / tones.min()), 0.0)]
-    padded = [np.pad(layer.astype(np.float32), margin, constant_values=fill).ravel() for layer, fill in layers]
+    padded = [
+        np.pad(layer.astype(np.float32), margin, constant_values=fill).ravel()
+        for layer, fill in layers
+    ]
     filtered, adaptive = np.empty_like(picture), bool(np.ptp(tones))
     bands = cores() if picture.size > 10_000 else 1
-    each(lambda band: _shift(*padded, widths, margin, adaptive, steps, float(tolerance), filtered, band, bands), range(bands))
+    each(
+        lambda band: _shift(
+            *padded, widths, margin, adaptive, steps, float(tolerance), filtered, band, bands
+        ),
+        range(bands),
+    )
     return filtered
 
 
-def grow_region(image: ArrayLike, seed: tuple[int, int], step: float | None = None, *, admitted: ArrayLike = True) -> masks.Mask:
+def grow_region(
+    image: ArrayLike,
+    seed: tuple[int, int],
+    step: float | None = None,
+    *,
+    admitted: ArrayLike = True,
+) -> masks.Mask:
     """Grow from a (row, col) seed over 8 neighbours while the grey step is under `step`.
 
     None is the paper's rule: the mean step from the seed to its neighbours. Growth stays within
@@ -90,7 +115,9 @@ def grow_region(image: ArrayLike, seed: tuple[int, int], step: float | None = No
         step = float(np.abs(near - picture[row, col]).sum()) / max(near.size - 1, 1)
     walls = np.pad(masks.as_bytes(~grey.on_grid(admitted, picture, "admitted", bool)), 1)
     limit = min(step * (1 - 1e-6), 1e30)
-    cv2.floodFill(picture, walls, (int(col), int(row)), 0, limit, limit, 8 | cv2.FLOODFILL_MASK_ONLY | 2 << 8)
+    cv2.floodFill(
+        picture, walls, (int(col), int(row)), 0, limit, limit, 8 | cv2.FLOODFILL_MASK_ONLY | 2 << 8
+    )
     return walls[1:-1, 1:-1] == 2
 
 
@@ -106,24 +133,47 @@ def _gather(source: Any, first: int, stride: int, side: int, window: Any) -> Non
 
 @kernel
 def _shift(
-    values: Any, sharpness: Any, handicap: Any, widths: Any, margin: int, adaptive: bool,
-    steps: int, tolerance: float, filtered: Any, band: int, bands: int,
-) -> None:  # fmt: skip
+    values: Any,
+    sharpness: Any,
+    handicap: Any,
+    widths: Any,
+    margin: int,
+    adaptive: bool,
+    steps: int,
+    tolerance: float,
+    filtered: Any,
+    band: int,
+    bands: int,
+) -> None:
     rows, cols = filtered.shape
     stride, room = cols + 2 * margin, (2 * margin + 1) ** 2 + 40
-    tones, sharp, extra = np.empty(room, np.float32), np.full(room, sharpness[margin * stride + margin]), np.zeros(room, np.float32)
+    tones, sharp, extra = (
+        np.empty(room, np.float32),
+        np.full(room, sharpness[margin * stride + margin]),
+        np.zeros(room, np.float32),
+    )
     downs, acrosses = np.empty(room, np.float32), np.empty(room, np.float32)
     laid_out = -1
     for row in range(band, rows, bands):
         for col in range(cols):
-            reach, narrowness = max(int(2 * widths[row, col] + 0.5), 1), np.float32(0.5 / widths[row, col] ** 2)
+            reach, narrowness = (
+                max(int(2 * widths[row, col] + 0.5), 1),
+                np.float32(0.5 / widths[row, col] ** 2),
+            )
             side = 2 * reach + 1
             count = (side * side + 15) // 16 * 16
             if reach != laid_out:
                 for i in range(count):
-                    downs[i], acrosses[i] = i // side - reach if i < side * side else 1e4, i % side - reach
+                    downs[i], acrosses[i] = (
+                        i // side - reach if i < side * side else 1e4,
+                        i % side - reach,
+                    )
                 tones[:count], laid_out = 0, reach
-            y, x, level = np.float32(row), np.float32(col), values[(row + margin) * stride + col + margin]
+            y, x, level = (
+                np.float32(row),
+                np.float32(col),
+                values[(row + margin) * stride + col + margin],
+            )
             held = -1
             for _ in range(steps):
                 top, left = int(y + 0.5), int(x + 0.5)
@@ -139,7 +189,9 @@ def _shift(
                 for i in range(np.uint64(count)):
                     dy, dx, dl = downs[i] - off_y, acrosses[i] - off_x, tones[i] - level
                     exponent = (dy * dy + dx * dx) * narrowness + dl * dl * sharp[i]
-                    weight = decay(exponent + extra[i]) if exponent < np.float32(20) else np.float32(0)
+                    weight = (
+                        decay(exponent + extra[i]) if exponent < np.float32(20) else np.float32(0)
+                    )
                     total += weight
                     sum_y += weight * dy
                     sum_x += weight * dx

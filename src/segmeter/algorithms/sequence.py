@@ -23,7 +23,10 @@ def continuity(frames: NDArray[Any], box: Box) -> Continuity:
     rows, cols = box.slices(frames.shape)
     step = max(min(rows.stop - rows.start, cols.stop - cols.start) // 128, 1)
     small = np.stack(
-        [cv2.resize(f[rows, cols][::step, ::step], (32, 32), interpolation=cv2.INTER_AREA) for f in frames]
+        [
+            cv2.resize(f[rows, cols][::step, ::step], (32, 32), interpolation=cv2.INTER_AREA)
+            for f in frames
+        ]
     ).astype(np.float32)
     if len(small) < 2:
         return Continuity(frozen=False, shuffled=False)
@@ -47,9 +50,9 @@ def continuity(frames: NDArray[Any], box: Box) -> Continuity:
     return Continuity(frozen, shuffled=bool(detours.mean() > 0.25))
 
 
-def smoothing_reach(frames: NDArray[Any], times: NDArray[Any] | None, box: Box) -> int:
+def smoothing_reach(count: int, times: NDArray[Any] | None, order: Continuity) -> int:
     """About 70 ms each way; nothing for frames too few, too far apart or out of order."""
-    if len(frames) < FEWEST_FOR_SMOOTHING or continuity(frames, box).shuffled:
+    if count < FEWEST_FOR_SMOOTHING or order.shuffled:
         return 0
     return 2 if times is None else min(int(0.085 / np.median(np.diff(times))), 4)
 
@@ -67,5 +70,7 @@ def smooth_in_time(values: NDArray[Any], reach: int) -> NDArray[Any]:
     smooth = np.empty_like(values)
     for index in range(count):
         start = min(max(index - reach, 0), count - span)
-        smooth[index] = np.einsum("t,t...->...", weights[index - start], values[start : start + span])
+        smooth[index] = np.einsum(
+            "t,t...->...", weights[index - start], values[start : start + span]
+        )
     return smooth

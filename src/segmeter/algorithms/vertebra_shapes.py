@@ -42,7 +42,9 @@ def masked_filter(image: ArrayLike, mask: masks.Mask, sigma: float = 1.0) -> Pic
     return grey.blur(picture * inside, sigma) / np.maximum(grey.blur(inside, sigma), 1e-6) * inside
 
 
-def select_by_aspect(mask: masks.Mask, least: float = 1.5, most: float = 2.0, least_area: int = 100) -> list[masks.Mask]:
+def select_by_aspect(
+    mask: masks.Mask, least: float = 1.5, most: float = 2.0, least_area: int = 100
+) -> list[masks.Mask]:
     """The parts whose upright box is that much wider than tall: the paper's rule and values."""
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(masks.as_bytes(mask))
     aspect = statistics[:, cv2.CC_STAT_WIDTH] / np.maximum(statistics[:, cv2.CC_STAT_HEIGHT], 1)
@@ -50,7 +52,9 @@ def select_by_aspect(mask: masks.Mask, least: float = 1.5, most: float = 2.0, le
     return [labels == label for label in np.flatnonzero(kept) if label]
 
 
-def candidate_bodies(image: ArrayLike, classes: Iterable[masks.Mask], radius: int = 2) -> list[Candidate]:
+def candidate_bodies(
+    image: ArrayLike, classes: Iterable[masks.Mask], radius: int = 2
+) -> list[Candidate]:
     """Box-shaped, smooth pieces of any of the masks, each scored from 0 to about 1.
 
     Notes
@@ -64,7 +68,9 @@ def candidate_bodies(image: ArrayLike, classes: Iterable[masks.Mask], radius: in
     found, seen = [], set()
     for chosen in classes:
         solid = _without_specks(chosen & calm)
-        rims, _ = cv2.findContours(masks.as_bytes(masks.erode(solid, radius)), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        rims, _ = cv2.findContours(
+            masks.as_bytes(masks.erode(solid, radius)), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+        )
         for rim in rims:
             area, box = -cv2.contourArea(rim, oriented=True), cv2.boundingRect(rim)
             if 35 <= area <= 1400 and box[2] < 52 and box[3] < 44 and (area, box) not in seen:
@@ -116,12 +122,16 @@ def _without_specks(mask: masks.Mask) -> masks.Mask:
     return cv2.fillPoly(filled, holes, 1).view(np.bool_) if holes else mask
 
 
-def _scored(rim: NDArray[Any], growth: int, picture: Picture, gradient: Picture, ridge: Picture) -> Candidate | None:
+def _scored(
+    rim: NDArray[Any], growth: int, picture: Picture, gradient: Picture, ridge: Picture
+) -> Candidate | None:
     left, top, width, height = cv2.boundingRect(rim)
     rows, cols = picture.shape
     if left <= growth or left + width + growth >= cols or top + height + growth >= rows:
         return None
-    where = Box(top - growth, left - growth, top + height + growth, left + width + growth).slices(picture.shape)
+    where = Box(top - growth, left - growth, top + height + growth, left + width + growth).slices(
+        picture.shape
+    )
     core = np.zeros(picture[where].shape, np.uint8)
     cv2.drawContours(core, [rim], 0, 1, cv2.FILLED, offset=(-where[1].start, -where[0].start))
     mask = cv2.dilate(core, masks.disc(growth))
@@ -138,8 +148,15 @@ def _scored(rim: NDArray[Any], growth: int, picture: Picture, gradient: Picture,
     score = (
         min(max((area / (wide * tall) - 0.62) / 0.2, 0), 1.3)
         * math.exp(-(math.log(wide / tall / 1.25) ** 2) / (2 * 0.3**2))
-        * edge / (edge + 2 * (roughness + 0.5))
+        * edge
+        / (edge + 2 * (roughness + 0.5))
         * math.exp(-((centre[1] / cols - 0.5) ** 2) / (2 * 0.25**2))
-    )  # fmt: skip
+    )
     brightness = cv2.mean(picture[where], mask)[0]
-    return Candidate(where, mask.view(np.bool_), score, centre, tall, wide, degrees - 90 * turns, brightness) if score > 0.01 else None
+    return (
+        Candidate(
+            where, mask.view(np.bool_), score, centre, tall, wide, degrees - 90 * turns, brightness
+        )
+        if score > 0.01
+        else None
+    )

@@ -125,7 +125,9 @@ class Window:
         points = self.to_picture(np.array(corners))
         return Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
 
-    def cut(self, picture: NDArray[Any], *, nearest: bool = False, extend: bool = False) -> NDArray[Any]:
+    def cut(
+        self, picture: NDArray[Any], *, nearest: bool = False, extend: bool = False
+    ) -> NDArray[Any]:
         """Resample a picture onto the grid, without aliasing.
 
         Outside the picture is 0, or with `extend` its edge carried on.
@@ -150,10 +152,14 @@ class Window:
         border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
         return _warp(part, matrix, self.shape, cv2.INTER_LINEAR, border)
 
-    def carry(self, values: NDArray[Any], onto: "Window", shape: tuple[int, ...], outside: float = 0) -> NDArray[np.float32]:
+    def carry(
+        self, values: NDArray[Any], onto: "Window", shape: tuple[int, ...], outside: float = 0
+    ) -> NDArray[np.float32]:
         """Resample a map of this window onto another window's grid of that shape."""
         matrix = np.linalg.inv(onto.regridded(shape).matrix) @ self.matrix
-        return Window(matrix, self.shape).paste(values, (slice(0, shape[0]), slice(0, shape[1])), outside)
+        return Window(matrix, self.shape).paste(
+            values, (slice(0, shape[0]), slice(0, shape[1])), outside
+        )
 
     def paste(self, values: NDArray[Any], where: Slices, outside: float) -> NDArray[np.float32]:
         """Resample a map of the window, at any resolution, onto those pixels of the picture."""
@@ -163,7 +169,9 @@ class Window:
             return np.zeros(shape, np.float32)
         offset = np.array([[1, 0, rows.start], [0, 1, cols.start], [0, 0, 1]], float)
         # A rim of repeated values lets a map reach the window's very edge.
-        rimmed = cv2.copyMakeBorder(np.asarray(values, np.float32), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        rimmed = cv2.copyMakeBorder(
+            np.asarray(values, np.float32), 1, 1, 1, 1, cv2.BORDER_REPLICATE
+        )
         matrix = np.linalg.inv(self.regridded(values.shape).matrix) @ offset
         matrix[:2, 2] += 1
         return _warp(rimmed, matrix, shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT, outside)

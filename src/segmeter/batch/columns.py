@@ -45,13 +45,24 @@ COLUMNS = {
     "ef_percent": "Ejection fraction, 100 (EDV - ESV) / EDV.",
     "ef_sd_percent": "Standard deviation of the EF over beats, in points.",
     **{f"{key}_ml": f"{text}." for key, text in _VOLUMES.items()},
-    **{f"{key}_sd_ml": f"{text}: standard deviation over beats." for key, text in _VOLUMES.items() if key != "atrial_volume"},
+    **{
+        f"{key}_sd_ml": f"{text}: standard deviation over beats."
+        for key, text in _VOLUMES.items()
+        if key != "atrial_volume"
+    },
     **{f"{key}_ml_per_m2": f"{text}, over body surface area." for key, text in _VOLUMES.items()},
     **{f"{key}_length_mm": f"Mitral ring to apex at {text}." for key, text in _PHASES.items()},
-    **{f"{key}_area_{unit}": f"Cavity area at {text}." for key, text in _PHASES.items() for unit in ("px", "mm2")},
+    **{
+        f"{key}_area_{unit}": f"Cavity area at {text}."
+        for key, text in _PHASES.items()
+        for unit in ("px", "mm2")
+    },
     "longitudinal_strain_percent": "Change in length of the endocardial line from ED to ES, hinge to hinge.",
     "area_change_percent": "Fractional area change of the cavity from ED to ES.",
-    **dict.fromkeys(("area_px", "area_mm2"), "Area of the largest cavity, or of the largest lesion's largest section."),
+    **dict.fromkeys(
+        ("area_px", "area_mm2"),
+        "Area of the largest cavity, or of the largest lesion's largest section.",
+    ),
     "length_mm": "Long axis of the largest cavity.",
     "volume_ml": "Single-plane volume of the largest cavity; for a lesion, pi / 6 times its three diameters.",
     "lesions": "The number of lesions traced.",

@@ -17,7 +17,17 @@ from segmeter.io import picture, volume
 from segmeter.io.reading import RESULT_FILE, kind_of, natural_order, read
 
 RUN_FILE = "run.json"
-_SCAN_SUFFIXES = (".dcm", ".dicom", ".ima", ".mp4", ".avi", ".mov", *picture.SUFFIXES, *volume.NIFTI_SUFFIXES, *volume.ITK_SUFFIXES)
+_SCAN_SUFFIXES = (
+    ".dcm",
+    ".dicom",
+    ".ima",
+    ".mp4",
+    ".avi",
+    ".mov",
+    *picture.SUFFIXES,
+    *volume.NIFTI_SUFFIXES,
+    *volume.ITK_SUFFIXES,
+)
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -31,35 +41,49 @@ class Found:
     reason: str = ""
 
 
-def discover(inputs: Sequence[Path], output: Path | None = None, pictures: str = "auto") -> list[Found]:
+def discover(
+    inputs: Sequence[Path], output: Path | None = None, pictures: str = "auto"
+) -> list[Found]:
     """`pictures` says whether a folder's pictures are "frames" of one clip or separate "stills"."""
     if pictures not in ("auto", "frames", "stills"):
         raise InputError(f"pictures is {pictures!r}; choose auto, frames or stills.")
     found: list[Found] = []
     for path in inputs:
         if path.is_dir() or path.suffix.lower() == ".zip":
-            inside = list(_walk(path, output, pictures) if path.is_dir() else _archive(path, pictures))
+            inside = list(
+                _walk(path, output, pictures) if path.is_dir() else _archive(path, pictures)
+            )
             scans = sum(entry.status is None for entry in inside)
             if not any(entry.status != "skipped" for entry in inside):
-                inside.append(Found(Origin(path), status="failed", reason=f"There are no scans in {path}."))
+                inside.append(
+                    Found(Origin(path), status="failed", reason=f"There are no scans in {path}.")
+                )
             found += [dataclasses.replace(entry, named=scans == 1) for entry in inside]
         else:
             found.append(Found(Origin(path), named=True))
     return list({(os.path.abspath(entry.origin.name)): entry for entry in found}.values())  # noqa: PTH100
 
 
-def _walk(folder: Path, output: Path | None, pictures: str, *, nested: bool = False) -> Iterator[Found]:
+def _walk(
+    folder: Path, output: Path | None, pictures: str, *, nested: bool = False
+) -> Iterator[Found]:
     if (folder / RESULT_FILE).exists():
         return
     try:
         listed = [p for p in folder.iterdir() if p.name[0] != "." and p.name.lower() not in _LITTER]
     except OSError as error:
-        yield Found(Origin(folder), status="failed", reason=f"Cannot read {folder}: {error.strerror}.")
+        yield Found(
+            Origin(folder), status="failed", reason=f"Cannot read {folder}: {error.strerror}."
+        )
         return
     listed.sort(key=natural_order)
     files = [path for path in listed if not path.is_dir()]
     if (folder / RUN_FILE).exists() or (output and folder.resolve() == output.resolve()):
-        files = [path for path in files if not re.fullmatch(r"run\.json|report\.html|summary.*\.csv", path.name)]
+        files = [
+            path
+            for path in files
+            if not re.fullmatch(r"run\.json|report\.html|summary.*\.csv", path.name)
+        ]
     yield from _among(folder, files, pictures, nested=nested)
     for path in listed:
         if path.is_dir() and not path.is_symlink() and not _holds_results(path, output):
@@ -67,29 +91,41 @@ def _walk(folder: Path, output: Path | None, pictures: str, *, nested: bool = Fa
 
 
 def _holds_results(folder: Path, output: Path | None) -> bool:
-    return (folder / RUN_FILE).exists() or (output is not None and folder.resolve() == output.resolve())
+    return (folder / RUN_FILE).exists() or (
+        output is not None and folder.resolve() == output.resolve()
+    )
 
 
 def _among(folder: Path, files: list[Path], pictures: str, *, nested: bool) -> Iterator[Found]:
     kinds = {path: _kind(path) for path in files}
     dicom = [path for path in files if kinds[path] == "dicom"]
-    stills = [path for path in files if kinds[path] != "dicom" and path.suffix.lower() in picture.SUFFIXES]
+    stills = [
+        path for path in files if kinds[path] != "dicom" and path.suffix.lower() in picture.SUFFIXES
+    ]
     used: set[Path] = set()
     if dicom:
         from segmeter.io.dicom_series import group_series
 
         for series in group_series(dicom):
             used.update(series)
-            yield Found(Origin(folder, tuple(p.name for p in series)) if len(series) > 1 else Origin(series[0]))
+            yield Found(
+                Origin(folder, tuple(p.name for p in series))
+                if len(series) > 1
+                else Origin(series[0])
+            )
     if len(stills) > 1 and (pictures == "frames" or (pictures == "auto" and _are_frames(stills))):
         used.update(stills)
         yield Found(Origin(folder) if not dicom else Origin(folder, tuple(p.name for p in stills)))
     headers = {path.stem for path in files if kinds[path] == "itk"}
     for path in files:
-        if path in used or (path.name.partition(".")[0] in headers and "raw" in path.name and not kinds[path]):
+        if path in used or (
+            path.name.partition(".")[0] in headers and "raw" in path.name and not kinds[path]
+        ):
             continue
         if kinds[path] == "dicom":
-            yield Found(Origin(path), status="skipped", reason="A DICOM file that holds no picture.")
+            yield Found(
+                Origin(path), status="skipped", reason="A DICOM file that holds no picture."
+            )
         elif path.suffix.lower() == ".zip" and not nested:
             yield from _archive(path, pictures)
         elif kinds[path] or path.name.lower().endswith(_SCAN_SUFFIXES) or _named_like(path, dicom):
@@ -126,12 +162,17 @@ def _are_frames(paths: list[Path]) -> bool:
             continue
         if pair[0].shape != pair[1].shape:
             return False
-        small = [cv2.resize(grey.stretch(frame, 0), (64, 64), interpolation=cv2.INTER_AREA) for frame in pair]
+        small = [
+            cv2.resize(grey.stretch(frame, 0), (64, 64), interpolation=cv2.INTER_AREA)
+            for frame in pair
+        ]
         # Any two scans share their black surround and their scanner's text.
         telling = masks.erode(np.minimum(*small) > 2, 2) & (small[0] != small[1])
         detail = [(frame - grey.blur(frame, 5))[telling] for frame in small]
         spread = float(np.linalg.norm(detail[0]) * np.linalg.norm(detail[1]))
-        likeness.append(float(detail[0] @ detail[1]) / spread if spread else float(np.array_equal(*pair)))
+        likeness.append(
+            float(detail[0] @ detail[1]) / spread if spread else float(np.array_equal(*pair))
+        )
     return bool(likeness) and bool(np.median(likeness) > 0.6)
 
 
@@ -142,9 +183,22 @@ def _archive(path: Path, pictures: str) -> Iterator[Found]:
                 origin = entry.origin
                 files = [origin.path / member for member in origin.members] or [origin.path]
                 if files[0].is_dir():
-                    files = sorted((p for p in files[0].iterdir() if p.suffix.lower() in picture.SUFFIXES and p.name[0] != "."), key=natural_order)
+                    files = sorted(
+                        (
+                            p
+                            for p in files[0].iterdir()
+                            if p.suffix.lower() in picture.SUFFIXES and p.name[0] != "."
+                        ),
+                        key=natural_order,
+                    )
                 elif _kind(files[0]) == "itk":
-                    files += [p for p in files[0].parent.iterdir() if p != files[0] and p.name.startswith(files[0].stem + ".") and "raw" in p.name]
+                    files += [
+                        p
+                        for p in files[0].parent.iterdir()
+                        if p != files[0]
+                        and p.name.startswith(files[0].stem + ".")
+                        and "raw" in p.name
+                    ]
                 members = tuple(file.relative_to(folder).as_posix() for file in files)
                 yield dataclasses.replace(entry, origin=Origin(path, members))
     except InputError as error:

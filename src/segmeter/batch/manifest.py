@@ -11,7 +11,21 @@ from segmeter.io.dataset import BOX_COLUMNS, CLICK_COLUMNS, prompts_of, spacing_
 from segmeter.io.table import Row, read_table
 
 _PATH_COLUMNS = ("path", "file", "image")
-_USED = {"id", "row_mm", "col_mm", "frame_rate", "frame", "view", "lowest", "anterior", "bsa", "mask", *_PATH_COLUMNS, *CLICK_COLUMNS, *BOX_COLUMNS}
+_USED = {
+    "id",
+    "row_mm",
+    "col_mm",
+    "frame_rate",
+    "frame",
+    "view",
+    "lowest",
+    "anterior",
+    "bsa",
+    "mask",
+    *_PATH_COLUMNS,
+    *CLICK_COLUMNS,
+    *BOX_COLUMNS,
+}
 
 
 @dataclass(frozen=True)
@@ -36,8 +50,14 @@ def read_manifest(path: Path) -> list[Listed]:
             if cases[name].origin != origin or not prompts:
                 raise InputError(f"{row.where} repeats the id {name!r}.")
         else:
-            words = {key: row.text(key).lower() for key in ("view", "lowest", "anterior") if row.text(key)}
-            passed = {column: cell for column, cell in row.cells.items() if column and column not in _USED}
+            words = {
+                key: row.text(key).lower()
+                for key in ("view", "lowest", "anterior")
+                if row.text(key)
+            }
+            passed = {
+                column: cell for column, cell in row.cells.items() if column and column not in _USED
+            }
             cases[name] = Listed(name, origin, words | ({"bsa": bsa[0]} if bsa else {}), passed)
         _add_prompts(cases[name].arguments, prompts, row)
     if not cases:
@@ -61,9 +81,14 @@ class PromptTable:
         for key in dict.fromkeys([path.name, stem_of(path), name or path.name]):
             for row in self._rows.get(key, ()):
                 folders = [part for part in Path(_path_in(row)).parent.parts if part != ".."]
-                if list(parts[-1 - len(folders) : -1]) == folders and row.text("set") in ("", *parts):
+                if list(parts[-1 - len(folders) : -1]) == folders and row.text("set") in (
+                    "",
+                    *parts,
+                ):
                     unused = {"click": "box", "box": "click"}.get(self._use or "")
-                    _add_prompts(arguments, {k: v for k, v in prompts_of(row).items() if k != unused}, row)
+                    _add_prompts(
+                        arguments, {k: v for k, v in prompts_of(row).items() if k != unused}, row
+                    )
         return arguments
 
 
@@ -73,7 +98,9 @@ def stem_of(path: Path) -> str:
 
 
 def _path_in(row: Row) -> str:
-    return next((row.text(column) for column in _PATH_COLUMNS if row.text(column)), "").replace("\\", "/")
+    return next((row.text(column) for column in _PATH_COLUMNS if row.text(column)), "").replace(
+        "\\", "/"
+    )
 
 
 def _add_prompts(arguments: dict[str, Any], prompts: dict[str, Any], row: Row) -> None:

@@ -20,7 +20,9 @@ def refresh(results: Path, formats: Sequence[str] = (), manifest: Path | None = 
     for entry in entries:
         case = Case(results / entry.folder)
         try:
-            if entry.status == "done" and (formats or export_record(case)["stamp"] not in (None, case.stamp)):
+            if entry.status == "done" and (
+                formats or export_record(case)["stamp"] not in (None, case.stamp)
+            ):
                 export_case(case, formats, origins.get(entry.id) or case.origin())
                 problems += [f"{entry.id}: {reason}" for reason in export_record(case)["refused"]]
         except InputError as error:

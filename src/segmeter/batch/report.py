@@ -28,13 +28,32 @@ _CITATIONS = {
 _CAMUS = "CAMUS (Leclerc et al., IEEE TMI 38(9), 2019)"
 _BREAST = "BUSI (Al-Dhabyani et al., 2020), BrEaST (Pawłowska et al., 2024) and BUS-UCLM (Vallez et al., 2025)"
 _MEASURED = {
-    "lv": (f"{_CAMUS} and the short-axis frames of Cuellar et al. (2025)", "Volumes are by the method of 20 discs, each phase with its own long axis, averaged over beats."),
-    "lesion": (f"{_BREAST}, DDTI (Pedraza et al., 2015), MMOTU (Zhao et al., 2022), HC18 (van den Heuvel et al., 2018) and {_CAMUS}", "Sizes are of the largest section's sub-pixel contour."),
+    "lv": (
+        f"{_CAMUS} and the short-axis frames of Cuellar et al. (2025)",
+        "Volumes are by the method of 20 discs, each phase with its own long axis, averaged over beats.",
+    ),
+    "lesion": (
+        f"{_BREAST}, DDTI (Pedraza et al., 2015), MMOTU (Zhao et al., 2022), HC18 (van den Heuvel et al., 2018) and {_CAMUS}",
+        "Sizes are of the largest section's sub-pixel contour.",
+    ),
     "breast": (_BREAST, "Sizes are of the largest section's sub-pixel contour."),
-    "spine": ("SPIDER (van der Graaf et al., 2024) and the sets of Zukić et al. (2014), Chu et al. (2015) and Burian et al. (2019)", "Heights are by six-point morphometry on each body's middle slice."),
+    "spine": (
+        "SPIDER (van der Graaf et al., 2024) and the sets of Zukić et al. (2014), Chu et al. (2015) and Burian et al. (2019)",
+        "Heights are by six-point morphometry on each body's middle slice.",
+    ),
 }
 _LEADING = ("id", "headline", "review_state")
-_NOT_SHOWN = ("job", "status", "reason", "needs_review", "review_reasons", "warnings", "folder", "segmeter_version", "model")
+_NOT_SHOWN = (
+    "job",
+    "status",
+    "reason",
+    "needs_review",
+    "review_reasons",
+    "warnings",
+    "folder",
+    "segmeter_version",
+    "model",
+)
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>segmeter report</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <style>
@@ -66,24 +85,61 @@ def write_report(path: Path, rows: list[dict[str, Any]], previews: Mapping[str, 
 def _page(rows: list[dict[str, Any]], previews: Mapping[str, Path]) -> Iterator[str]:
     done = [row for row in rows if row["status"] == "done"]
     doubtful = sum(bool(row["needs_review"]) for row in done)
-    yield _HEAD + f"<p>{len(rows)} rows: {len(done)} measured, of which {doubtful} need review. The same table is in summary.csv.</p>"
+    yield (
+        _HEAD
+        + f"<p>{len(rows)} rows: {len(done)} measured, of which {doubtful} need review. The same table is in summary.csv.</p>"
+    )
     for job in dict.fromkeys(row["job"] for row in done):
-        makers = {(row["method"].removesuffix(", corrected"), row["model"], row["segmeter_version"]) for row in done if row["job"] == job}
+        makers = {
+            (row["method"].removesuffix(", corrected"), row["model"], row["segmeter_version"])
+            for row in done
+            if row["job"] == job
+        }
         if len(makers) > 1:
             yield f'<p class="warning">The {escape(job)} rows come from {len(makers)} different models, methods or versions. Do not pool them.</p>'
-    yield "<h2>Exclusions</h2>" + _listed(f"{count} {text}" for text, count in _exclusions(rows).most_common())
-    filled = [name for name in columns_of(rows) if any(row.get(name) not in (None, "") for row in rows)]
+    yield "<h2>Exclusions</h2>" + _listed(
+        f"{count} {text}" for text, count in _exclusions(rows).most_common()
+    )
+    filled = [
+        name for name in columns_of(rows) if any(row.get(name) not in (None, "") for row in rows)
+    ]
     shown = [name for name in filled if name not in (*_LEADING, *_NOT_SHOWN)]
-    yield "<h2>Cases</h2><table><thead><tr>" + "".join(f"<th>{escape(name)}</th>" for name in ("preview", "id", "result", "state", *shown)) + "</tr></thead><tbody>"
-    for row in sorted(rows, key=lambda row: (not row.get("needs_review"), ("done", "failed").count(row["status"]) == 0, row["status"] != "failed")):
-        yield _row(row, shown, previews.get(row.get("folder", "")) if row["status"] == "done" else None)
-    yield "</tbody></table><h2>Methods</h2>" + "".join(f"<p>{escape(text)}</p>" for text in _methods(done))
+    yield (
+        "<h2>Cases</h2><table><thead><tr>"
+        + "".join(
+            f"<th>{escape(name)}</th>" for name in ("preview", "id", "result", "state", *shown)
+        )
+        + "</tr></thead><tbody>"
+    )
+    for row in sorted(
+        rows,
+        key=lambda row: (
+            not row.get("needs_review"),
+            ("done", "failed").count(row["status"]) == 0,
+            row["status"] != "failed",
+        ),
+    ):
+        yield _row(
+            row, shown, previews.get(row.get("folder", "")) if row["status"] == "done" else None
+        )
+    yield "</tbody></table><h2>Methods</h2>" + "".join(
+        f"<p>{escape(text)}</p>" for text in _methods(done)
+    )
     meanings = ((name, COLUMNS.get(name, "From the manifest.")) for name in columns_of(rows))
-    yield "<h2>Columns</h2><dl>" + "".join(f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in meanings) + "</dl>" + _SORTING
+    yield (
+        "<h2>Columns</h2><dl>"
+        + "".join(f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in meanings)
+        + "</dl>"
+        + _SORTING
+    )
 
 
 def _listed(lines: Iterable[str]) -> str:
-    return "<ul>" + ("".join(f"<li>{escape(line)}</li>" for line in lines) or "<li>None.</li>") + "</ul>"
+    return (
+        "<ul>"
+        + ("".join(f"<li>{escape(line)}</li>" for line in lines) or "<li>None.</li>")
+        + "</ul>"
+    )
 
 
 def _exclusions(rows: list[dict[str, Any]]) -> Counter[str]:
@@ -99,10 +155,24 @@ def _exclusions(rows: list[dict[str, Any]]) -> Counter[str]:
 
 def _row(row: dict[str, Any], shown: list[str], preview: Path | None) -> str:
     def cell(value: Any) -> str:
-        return "" if value is None else escape(f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e4 else str(value))
+        return (
+            ""
+            if value is None
+            else escape(
+                f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e4 else str(value)
+            )
+        )
 
-    picture = f'<img alt="" loading="lazy" src="{_thumbnail(preview, preview.stat().st_mtime_ns)}">' if preview and preview.exists() else ""
-    flag = f'<div class="flag">Needs review: {cell(row["review_reasons"])}</div>' if row.get("needs_review") else ""
+    picture = (
+        f'<img alt="" loading="lazy" src="{_thumbnail(preview, preview.stat().st_mtime_ns)}">'
+        if preview and preview.exists()
+        else ""
+    )
+    flag = (
+        f'<div class="flag">Needs review: {cell(row["review_reasons"])}</div>'
+        if row.get("needs_review")
+        else ""
+    )
     words = f"{cell(row.get('headline'))}{flag}<small>{cell(row['reason'])} {cell(row.get('warnings'))}</small>"
     state = row["review_state"] if row["status"] == "done" else row["status"]
     values = "".join(f"<td>{cell(row.get(name))}</td>" for name in shown)
@@ -116,16 +186,27 @@ def _thumbnail(path: Path, _modified: int) -> str:
         return ""
     scale = min(180 / picture.shape[0], 320 / picture.shape[1])
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]).decode()
+    return (
+        "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]).decode()
+    )
 
 
 def _methods(done: list[dict[str, Any]]) -> Iterator[str]:
-    counts = Counter((r["job"], r["method"].removesuffix(", corrected"), r["model"], r["segmeter_version"]) for r in done if "clips" not in r)
+    counts = Counter(
+        (r["job"], r["method"].removesuffix(", corrected"), r["model"], r["segmeter_version"])
+        for r in done
+        if "clips" not in r
+    )
     for (job, method, model, version), count in counts.items():
         data, measured = _MEASURED[job]
         text = f"{count} case(s) were segmented with segmeter {version}, job {job}, method {method}"
         text += f", after {_CITATIONS[method]}" if method in _CITATIONS else ""
-        text += f", with the model {model}. The shipped networks for this job were trained on {data}." if model else "."
+        text += (
+            f", with the model {model}. The shipped networks for this job were trained on {data}."
+            if model
+            else "."
+        )
         yield f"{text} {measured}"
     if reviewed := sum(row["review_state"] in ("corrected", "accepted") for row in done):
         yield f"A reader corrected or accepted {reviewed} of them."

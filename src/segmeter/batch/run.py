@@ -66,14 +66,36 @@ def run_batch(
     Further keywords, such as `method` or `view`, go to the job.
     """
     output = Path(output).absolute()
-    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    paths = (
+        [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    )
     if bool(paths) == (manifest is not None):
         raise InputError("Give either inputs or a manifest.")
     arguments = _checked_arguments(job, arguments)
     defaults = Origin(Path(), (), None if spacing is None else checked_spacing(spacing), frame_rate)
     partner = second and (dataclasses.replace(defaults, path=Path(second[0]).absolute()), second[1])
-    template = Task("", job, defaults, output, arguments, partner, checked_formats(formats), video, maps, manifest is not None)
-    planned = list(plan(template, output, paths, manifest and Path(manifest), prompts and PromptTable(Path(prompts)), pictures))  # type: ignore[arg-type]
+    template = Task(
+        "",
+        job,
+        defaults,
+        output,
+        arguments,
+        partner,
+        checked_formats(formats),
+        video,
+        maps,
+        manifest is not None,
+    )
+    planned = list(
+        plan(
+            template,
+            output,
+            paths,
+            manifest and Path(manifest),
+            prompts and PromptTable(Path(prompts)),
+            pictures,
+        )
+    )  # type: ignore[arg-type]
     entries, tasks = [entry for entry, _ in planned], [task for _, task in planned if task]
     if second and len(tasks) > 1:
         raise InputError("A second view or plane goes with one input only.")
@@ -87,14 +109,30 @@ def run_batch(
             if progress and len(tasks) > 1:
                 progress(done, len(tasks))
     finally:  # after Ctrl-C too, the table says what is done and what is not
-        nothing_to_keep = len(entries) == 1 and entries[0].status == "failed" and not output.exists()
-        rows = [summary.row_of(output, entries[0])] if nothing_to_keep else summary.update(output, entries)
-    mine = [row for row in rows if row["job"] == job and (row["id"] in by_id or by_id.keys() & set(row.get("clips", "").split(" + ")))]
+        nothing_to_keep = (
+            len(entries) == 1 and entries[0].status == "failed" and not output.exists()
+        )
+        rows = (
+            [summary.row_of(output, entries[0])]
+            if nothing_to_keep
+            else summary.update(output, entries)
+        )
+    mine = [
+        row
+        for row in rows
+        if row["job"] == job
+        and (row["id"] in by_id or by_id.keys() & set(row.get("clips", "").split(" + ")))
+    ]
     return Batch(output, mine, reused)
 
 
 def plan(
-    template: Task, output: Path, paths: Sequence[Path], manifest: Path | None, prompts: Callable[[Path], dict[str, Any]] | None = None, pictures: str = "auto"
+    template: Task,
+    output: Path,
+    paths: Sequence[Path],
+    manifest: Path | None,
+    prompts: Callable[[Path], dict[str, Any]] | None = None,
+    pictures: str = "auto",
 ) -> Iterator[tuple[Entry, Task | None]]:
     """Each input's row, and its task where there is something to do."""
     job, accepted = template.job, job_named(template.job).arguments
@@ -104,9 +142,18 @@ def plan(
         own = {name: value for name, value in own.items() if name in accepted}
         if job != "lesion" and "box" in own:
             own["box"] = own["box"][0]
-        given = {"spacing": origin.spacing or template.origin.spacing, "frame_rate": origin.frame_rate or template.origin.frame_rate}
+        given = {
+            "spacing": origin.spacing or template.origin.spacing,
+            "frame_rate": origin.frame_rate or template.origin.frame_rate,
+        }
         origin = dataclasses.replace(origin, path=origin.path.absolute(), **given)
-        return dataclasses.replace(template, id=entry.id, origin=origin, folder=output / entry.folder, arguments=template.arguments | own)
+        return dataclasses.replace(
+            template,
+            id=entry.id,
+            origin=origin,
+            folder=output / entry.folder,
+            arguments=template.arguments | own,
+        )
 
     for listed in read_manifest(manifest) if manifest else ():
         entry = Entry(listed.id, job, names.claim(listed.id, listed.id), "", columns=listed.columns)
@@ -115,10 +162,15 @@ def plan(
     for one in found:
         source = one.origin.name.absolute()
         folder = names.claim(stem_of(source), str(source))
-        entry = Entry(folder, job, folder, str(source), one.status or "not run", one.reason, named=one.named)
+        entry = Entry(
+            folder, job, folder, str(source), one.status or "not run", one.reason, named=one.named
+        )
         own = prompts(source) if prompts else {}
         if prompts and not own and not one.status:
-            entry.status, entry.reason = "failed" if one.named else "skipped", f"The prompts have no row for {source.name}."
+            entry.status, entry.reason = (
+                "failed" if one.named else "skipped",
+                f"The prompts have no row for {source.name}.",
+            )
         yield entry, task_of(entry, one.origin, own) if entry.status == "not run" else None
 
 
@@ -133,9 +185,13 @@ class FolderNames:
 
     def claim(self, name: str, identity: str) -> str:
         if (self._job, identity) not in self._known:
-            folder = re.sub(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name)[:60].strip(". ") or "case"
+            folder = (
+                re.sub(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name)[:60].strip(". ") or "case"
+            )
             if folder.casefold() in self._taken or not self._free(folder, identity):
-                folder += "-" + hashlib.sha256(os.fsencode(f"{self._job} {identity}")).hexdigest()[:8]
+                folder += (
+                    "-" + hashlib.sha256(os.fsencode(f"{self._job} {identity}")).hexdigest()[:8]
+                )
             self._known[self._job, identity] = folder
             self._taken.add(folder.casefold())
         return self._known[self._job, identity]
@@ -143,7 +199,11 @@ class FolderNames:
     def _free(self, folder: str, identity: str) -> bool:
         """Whether the folder is absent, or is ours for this very case."""
         path = self._output / folder
-        return not path.exists() or (path.is_dir() and not any(path.iterdir())) or ((path / RESULT_FILE).exists() and summary.owner_of(path) == (self._job, identity))
+        return (
+            not path.exists()
+            or (path.is_dir() and not any(path.iterdir()))
+            or ((path / RESULT_FILE).exists() and summary.owner_of(path) == (self._job, identity))
+        )
 
 
 def _checked_arguments(job: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -152,14 +212,18 @@ def _checked_arguments(job: str, arguments: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in arguments.items() if value is not None and value != []}
     if unknown := set(given) - {*known.arguments, "method", "options", "model"}:
         raise InputError(f"The job {job} takes no {sorted(unknown)[0]}.")
-    method, _ = choose_method(known.methods, given.get("method"), given.get("options"), given.get("model"))
+    method, _ = choose_method(
+        known.methods, given.get("method"), given.get("options"), given.get("model")
+    )
     if "model" in given:
         given["model"] = Path(given["model"]).absolute()
         load_network("detector" if method == "mean-shift" else job, given["model"])
     return given
 
 
-def _executed(tasks: list[Task], workers: int | None, scheduler: str | None, progress: Progress | None) -> Iterator[tuple[Task, Outcome]]:
+def _executed(
+    tasks: list[Task], workers: int | None, scheduler: str | None, progress: Progress | None
+) -> Iterator[tuple[Task, Outcome]]:
     if len(tasks) == 1 and not scheduler:
         return iter([(tasks[0], run_task(tasks[0], progress))])
     from segmeter.batch.workers import run_locally, run_on_cluster

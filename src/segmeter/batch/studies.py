@@ -31,8 +31,18 @@ def pair_views(members: list[Member], cache: dict[str, Any]) -> list[dict[str, A
     rows = []
     for study in studies.values():
         for member in study:
-            if not member.named and member.case.state == "automatic" and (reason := _not_a_loop(member)):
-                member.row.update(dict.fromkeys((*KEYS, "needs_review", "headline", "review_reasons", "warnings")), status="skipped", reason=reason)
+            if (
+                not member.named
+                and member.case.state == "automatic"
+                and (reason := _not_a_loop(member))
+            ):
+                member.row.update(
+                    dict.fromkeys(
+                        (*KEYS, "needs_review", "headline", "review_reasons", "warnings")
+                    ),
+                    status="skipped",
+                    reason=reason,
+                )
         best = [_best(study, view) for view in ("4ch", "2ch")]
         for member in study:
             member.row["stands_for_study"] = any(member is chosen for chosen in best)
@@ -46,14 +56,24 @@ def _not_a_loop(member: Member) -> str | None:
         return "A still, not a loop."
     if member.case.record["choices"]["view"] == "short-axis" and not member.row["needs_review"]:
         return None  # asked for as such
-    apical = member.row["view"] in ("4ch", "2ch") or member.row["method"] == "mean-shift" or not member.row["needs_review"]
-    return None if apical and NOT_APICAL not in member.row["review_reasons"] else "Not an apical view."
+    apical = (
+        member.row["view"] in ("4ch", "2ch")
+        or member.row["method"] == "mean-shift"
+        or not member.row["needs_review"]
+    )
+    return (
+        None if apical and NOT_APICAL not in member.row["review_reasons"] else "Not an apical view."
+    )
 
 
 def _best(study: list[Member], view: str) -> Member | None:
     """Signed off before not, sound before doubtful, then the most beats."""
     usable = [m for m in study if m.row["view"] == view and m.row["ef_percent"] is not None]
-    return max(usable, key=lambda m: (m.case.state == "accepted", not m.row["needs_review"], m.row["beats"]), default=None)
+    return max(
+        usable,
+        key=lambda m: (m.case.state == "accepted", not m.row["needs_review"], m.row["beats"]),
+        default=None,
+    )
 
 
 def _biplane(four: Member, two: Member, cache: dict[str, Any]) -> dict[str, Any]:
@@ -63,19 +83,46 @@ def _biplane(four: Member, two: Member, cache: dict[str, Any]) -> dict[str, Any]
         first, second, remarks = _plane(four.case), _plane(two.case), Remarks()
         review_pair(first, second, ("4ch", "2ch"), remarks)
         whole_atria = None not in (four.row["atrial_volume_ml"], two.row["atrial_volume_ml"])
-        beats = [beat_row(first, *pair, with_atrium=whole_atria, second=second) for pair in first.beats.pairs]
-        values = {name: four.row[name] for name in ("view", "beats", "heart_rate_bpm", "area_px")} | {"planes": 2}
+        beats = [
+            beat_row(first, *pair, with_atrium=whole_atria, second=second)
+            for pair in first.beats.pairs
+        ]
+        values = {
+            name: four.row[name] for name in ("view", "beats", "heart_rate_bpm", "area_px")
+        } | {"planes": 2}
         values |= over_beats(beats, four.case.summary["choices"]["bsa"])
-        cache[key] = {"stamp": stamp, "values": rounded(dict.fromkeys(KEYS) | values), "doubts": remarks.doubts, "notes": remarks.notes}
+        cache[key] = {
+            "stamp": stamp,
+            "values": rounded(dict.fromkeys(KEYS) | values),
+            "doubts": remarks.doubts,
+            "notes": remarks.notes,
+        }
     stored = cache[key]
-    doubts = stored["doubts"] + [f"{m.row['id']}: {m.row['review_reasons']}" for m in (four, two) if m.row["needs_review"]]
-    shared = {name: four.row.get(name) for name in ("method", "model", "segmeter_version", "patient_key", "study_key")}
-    own = {name: cell for name, cell in four.row.items() if name not in RESERVED and two.row.get(name) == cell}
+    doubts = stored["doubts"] + [
+        f"{m.row['id']}: {m.row['review_reasons']}" for m in (four, two) if m.row["needs_review"]
+    ]
+    shared = {
+        name: four.row.get(name)
+        for name in ("method", "model", "segmeter_version", "patient_key", "study_key")
+    }
+    own = {
+        name: cell
+        for name, cell in four.row.items()
+        if name not in RESERVED and two.row.get(name) == cell
+    }
     return {
         **{"id": f"{four.row['id']} biplane", "job": "lv", "status": "done", "reason": ""},
-        **{"needs_review": bool(doubts), "review_state": "study", "headline": headline_of(stored["values"])},
+        **{
+            "needs_review": bool(doubts),
+            "review_state": "study",
+            "headline": headline_of(stored["values"]),
+        },
         **stored["values"],
-        **{"review_reasons": " ".join(doubts), "warnings": " ".join(stored["notes"]), "clips": clips},
+        **{
+            "review_reasons": " ".join(doubts),
+            "warnings": " ".join(stored["notes"]),
+            "clips": clips,
+        },
         **shared,
         **own,
     }
@@ -83,8 +130,15 @@ def _biplane(four: Member, two: Member, cache: dict[str, Any]) -> dict[str, Any]
 
 def _plane(case: Case) -> Plane:
     """Only the ED and ES labels are needed, so the scan is not read again."""
-    labels = case.labels()[[beat[f"{phase}_frame"] for beat in case.tables["beats"] for phase in ("ed", "es")]]
+    labels = case.labels()[
+        [beat[f"{phase}_frame"] for beat in case.tables["beats"] for phase in ("ed", "es")]
+    ]
     source = case.record["source"]
     spacing = (case.correction and case.correction.choices.get("spacing")) or source["spacing_mm"]
     grid = Scan(labels, spacing, aspect=source["aspect"])
-    return measure_plane(grid, labels, grid.spacing, chosen=[(index, index + 1) for index in range(0, len(labels), 2)])
+    return measure_plane(
+        grid,
+        labels,
+        grid.spacing,
+        chosen=[(index, index + 1) for index in range(0, len(labels), 2)],
+    )

@@ -1,6 +1,7 @@
 """A results folder's table. It is worked out from the case folders, so corrections reach it."""
 
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ from segmeter.result import read_record
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.csv"
+_LISTING = threading.Lock()  # a viewer adds cases while it rewrites the tables
 
 
 @dataclass
@@ -41,7 +43,15 @@ def read_entries(output: Path) -> list[Entry]:
     for folder in case_folders(output):
         name = "." if folder == output else folder.name
         if name not in listed and (owner := owner_of(folder)):
-            entries.append(Entry(folder.absolute().name, owner[0], name, "" if owner[1] == folder.name else owner[1], "done"))
+            entries.append(
+                Entry(
+                    folder.absolute().name,
+                    owner[0],
+                    name,
+                    "" if owner[1] == folder.name else owner[1],
+                    "done",
+                )
+            )
     return entries
 
 
@@ -56,6 +66,11 @@ def owner_of(folder: Path) -> tuple[str, str] | None:
 
 def announce(output: Path, entries: Sequence[Entry]) -> list[Entry]:
     """Add entries to the folder's list, in place of their earlier selves."""
+    with _LISTING:
+        return _announce(output, entries)
+
+
+def _announce(output: Path, entries: Sequence[Entry]) -> list[Entry]:
     merged = list(({entry.folder: entry for entry in [*read_entries(output), *entries]}).values())
     output.mkdir(parents=True, exist_ok=True)
     _write_run(output, merged, _read_run(output)["studies"])
@@ -67,17 +82,22 @@ def update(output: Path, entries: Sequence[Entry] = ()) -> list[dict[str, Any]]:
     merged, cache = announce(output, entries), _read_run(output)["studies"]
     rows, cases = _rows(output, merged, None, cache)
     readers = {correction.reader for case in cases.values() for correction in case.corrections}
-    tables = {SUMMARY_FILE: rows} | {f"summary-{reader}.csv": _rows(output, merged, reader, cache)[0] for reader in readers}
+    tables = {SUMMARY_FILE: rows} | {
+        f"summary-{reader}.csv": _rows(output, merged, reader, cache)[0] for reader in readers
+    }
     for name, table in tables.items():
         with replacing(output / name) as draft:
             write_table(draft, table)
     with replacing(output / "report.html") as draft:
         write_report(draft, rows, {folder: case.preview for folder, case in cases.items()})
-    _write_run(output, merged, cache)
+    with _LISTING:
+        _write_run(output, read_entries(output), cache)
     return rows
 
 
-def _rows(output: Path, entries: list[Entry], reader: str | None, cache: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Case]]:
+def _rows(
+    output: Path, entries: list[Entry], reader: str | None, cache: dict[str, Any]
+) -> tuple[list[dict[str, Any]], dict[str, Case]]:
     cases = {entry.folder: Case(output / entry.folder, reader) for entry in entries}
     rows = [row_of(output, entry, cases[entry.folder]) for entry in entries]
     done = {row["folder"]: cases[row["folder"]] for row in rows if row["status"] == "done"}
@@ -90,7 +110,12 @@ def _rows(output: Path, entries: list[Entry], reader: str | None, cache: dict[st
 
 
 def row_of(output: Path, entry: Entry, case: Case | None = None) -> dict[str, Any]:
-    row: dict[str, Any] = {"id": entry.id, "job": entry.job, "status": entry.status, "reason": entry.reason}
+    row: dict[str, Any] = {
+        "id": entry.id,
+        "job": entry.job,
+        "status": entry.status,
+        "reason": entry.reason,
+    }
     if entry.status == "done":
         case = case or Case(output / entry.folder)
         try:
@@ -100,13 +125,22 @@ def row_of(output: Path, entry: Entry, case: Case | None = None) -> dict[str, An
             row |= {"status": "not run"} if gone else {"status": "failed", "reason": str(error)}
     row |= {"folder": entry.folder} | ({"input": entry.input} if entry.input else {})
     # A manifest's own ef_percent must not pass for ours.
-    return row | {f"manifest_{name}" if name in studies.RESERVED else name: cell for name, cell in entry.columns.items()}
+    return row | {
+        f"manifest_{name}" if name in studies.RESERVED else name: cell
+        for name, cell in entry.columns.items()
+    }
 
 
 def _measured(case: Case) -> dict[str, Any]:
     shown, source, correction = case.summary, case.record["source"], case.correction
-    reasons = shown["review_reasons"] + ["A correction was made on an earlier version of the source, and is not used."] * case.stale
-    values = dict.fromkeys(shown["measurements"]) if case.state == "rejected" else shown["measurements"]
+    reasons = (
+        shown["review_reasons"]
+        + ["A correction was made on an earlier version of the source, and is not used."]
+        * case.stale
+    )
+    values = (
+        dict.fromkeys(shown["measurements"]) if case.state == "rejected" else shown["measurements"]
+    )
     return {
         "needs_review": bool(reasons) and case.state != "accepted",
         "review_state": "stale correction" if case.stale else case.state,
@@ -135,4 +169,12 @@ def _read_run(output: Path) -> dict[str, Any]:
 
 def _write_run(output: Path, entries: list[Entry], cache: dict[str, Any]) -> None:
     with replacing(output / RUN_FILE) as draft:
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "entries": [asdict(e) for e in entries], "studies": cache}))
+        draft.write_text(
+            json.dumps(
+                {
+                    "format_version": FORMAT_VERSION,
+                    "entries": [asdict(e) for e in entries],
+                    "studies": cache,
+                }
+            )
+        )

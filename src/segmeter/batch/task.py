@@ -19,6 +19,7 @@ from segmeter.jobs.registry import JOBS
 from segmeter.networks.runner import WEIGHTS
 from segmeter.parallel import Progress
 from segmeter.result import Result
+from segmeter.scan import Scan
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,24 @@ def run_task(task: Task, progress: Progress | None = None) -> Outcome:
         reason = f"Cannot write {task.folder}: {error.strerror or error}."
     except Exception as error:
         reason = f"{task.origin.name} could not be processed ({type(error).__name__}). Please report this."
-    for path in (task.origin.name, task.origin.path, task.origin.path.name, task.folder) if task.private else ():
+    for path in (
+        (task.origin.name, task.origin.path, task.origin.path.name, task.folder)
+        if task.private
+        else ()
+    ):
         reason = reason.replace(str(path), task.id)
     return Outcome("failed", reason)
 
 
-def segment(task: Task, progress: Progress | None = None) -> Result:
+def segment(task: Task, progress: Progress | None = None, scan: Scan | None = None) -> Result:
     job, arguments = JOBS[task.job], dict(task.arguments)
-    scan = task.origin.read()
+    scan = scan or task.origin.read()
     if task.second and task.job == "lv":
         arguments["second_view"] = task.second[0].read()
     elif task.second:
-        shared = {name: arguments[name] for name in ("method", "options", "model") if name in arguments}
+        shared = {
+            name: arguments[name] for name in ("method", "options", "model") if name in arguments
+        }
         arguments["second_plane"] = job.segment(task.second[0].read(), **task.second[1], **shared)
     return job.segment(scan, progress=progress, **arguments)
 
@@ -74,8 +81,17 @@ def save(task: Task, result: Result) -> None:
         if "corrections" not in draft.parts:
             draft.unlink(missing_ok=True)
     origins = {"origin": task.origin, "second_origin": task.second and task.second[0]}
-    run = {name: origin and origin.as_json(with_path=not task.private) for name, origin in origins.items()}
-    result.save(task.folder, video=task.video, maps=task.maps, source_path=not task.private, run=run | {"fingerprint": _fingerprint(task)})
+    run = {
+        name: origin and origin.as_json(with_path=not task.private)
+        for name, origin in origins.items()
+    }
+    result.save(
+        task.folder,
+        video=task.video,
+        maps=task.maps,
+        source_path=not task.private,
+        run=run | {"fingerprint": _fingerprint(task)},
+    )
 
 
 def _run(task: Task, progress: Progress | None) -> Outcome:
@@ -102,11 +118,15 @@ def _up_to_date(task: Task) -> bool:
 def _fingerprint(task: Task) -> str:
     """Of everything but the scan itself that the result depends on."""
     arguments = dict(task.arguments)
-    models = [WEIGHTS / f"{name}.onnx" for name in JOBS[task.job].models] + [Path(m) for m in [arguments.pop("model", None)] if m]
+    models = [WEIGHTS / f"{name}.onnx" for name in JOBS[task.job].models] + [
+        Path(m) for m in [arguments.pop("model", None)] if m
+    ]
     second = task.second and (task.second[0].sha256(), task.second[0].spacing, task.second[1])
     origin = dataclasses.replace(task.origin, path=Path(), members=())
     parts = [__version__, task.job, arguments, origin, second, task.video, task.maps, task.private]
-    parts.append([_model_digest(path, path.stat().st_mtime_ns) for path in models if path.is_file()])
+    parts.append(
+        [_model_digest(path, path.stat().st_mtime_ns) for path in models if path.is_file()]
+    )
     return hashlib.sha256(json.dumps(parts, default=repr, sort_keys=True).encode()).hexdigest()
 
 

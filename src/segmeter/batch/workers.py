@@ -16,7 +16,10 @@ from segmeter.io.pseudonyms import salt
 from segmeter.parallel import cores
 
 CASE_SECONDS = 1800
-_DIED = Outcome("failed", "The worker died or hung on this case, most likely in a decoder or for lack of memory.")
+_DIED = Outcome(
+    "failed",
+    "The worker died or hung on this case, most likely in a decoder or for lack of memory.",
+)
 
 
 class Worker:
@@ -24,7 +27,9 @@ class Worker:
 
     def __init__(self, threads: int, shared_salt: str) -> None:
         limits = dict.fromkeys(("SEGMETER_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads))
-        self._environment = os.environ | limits | {"OPENBLAS_NUM_THREADS": "1", "SEGMETER_SALT": shared_salt}
+        self._environment = (
+            os.environ | limits | {"OPENBLAS_NUM_THREADS": "1", "SEGMETER_SALT": shared_salt}
+        )
         self._process: Any = None
 
     def run(self, task: Task) -> Outcome:
@@ -32,7 +37,12 @@ class Worker:
             # Its own session, so that Ctrl-C reaches only the parent; -P, so that no file here is imported.
             command = [sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()"]
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self._environment, start_new_session=True
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=self._environment,
+                start_new_session=True,
             )
         process = self._process
         watchdog = threading.Timer(CASE_SECONDS, process.kill)
@@ -110,7 +120,9 @@ def run_on_cluster(tasks: Sequence[Task], address: str) -> Iterator[tuple[Task, 
     try:
         import distributed
     except ModuleNotFoundError:
-        raise InputError('A cluster needs Dask. In a clone, run: pip install ".[cluster]"') from None
+        raise InputError(
+            'A cluster needs Dask. In a clone, run: pip install ".[cluster]"'
+        ) from None
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -121,5 +133,7 @@ def run_on_cluster(tasks: Sequence[Task], address: str) -> Iterator[tuple[Task, 
             try:
                 outcome = future.result()
             except Exception as error:
-                outcome = Outcome("failed", f"The cluster could not run this case ({type(error).__name__}).")
+                outcome = Outcome(
+                    "failed", f"The cluster could not run this case ({type(error).__name__})."
+                )
             yield futures.pop(future), outcome

@@ -14,7 +14,15 @@ from segmeter.cases.origin import Origin
 from segmeter.errors import InputError
 from segmeter.io.reading import RESULT_FILE, read_labels
 from segmeter.jobs.registry import measure
-from segmeter.result import LABELS_FILE, PREVIEW_FILE, Result, load, read_record, read_tables
+from segmeter.result import (
+    LABELS_FILE,
+    PREVIEW_FILE,
+    SECOND_VIEW,
+    Result,
+    load,
+    read_record,
+    read_tables,
+)
 from segmeter.scan import Scan
 
 
@@ -31,11 +39,17 @@ class Case:
 
     @functools.cached_property
     def corrections(self) -> list[Correction]:
-        return [c for c in corrections.corrections_of(self.folder) if self.reader in (None, c.reader)]
+        return [
+            c for c in corrections.corrections_of(self.folder) if self.reader in (None, c.reader)
+        ]
 
     @property
     def correction(self) -> Correction | None:
-        current = [c for c in self.corrections if c.source_sha256 == self.record["source"]["sha256"]]
+        current = [
+            c
+            for c in self.corrections
+            if c.source_sha256 == self.record["source"]["sha256"] and c.state in corrections.STATES
+        ]
         return current[-1] if current else None
 
     @property
@@ -44,7 +58,9 @@ class Case:
 
     @property
     def stale(self) -> bool:
-        return bool(self.corrections) and self.correction is None
+        return self.correction is None and any(
+            c.state in corrections.STATES for c in self.corrections
+        )
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -57,8 +73,12 @@ class Case:
     @property
     def stamp(self) -> str:
         """Changes whenever what stands does."""
-        automatic = f"{self.record['source']['sha256']} {(self.record.get('run') or {}).get('fingerprint')}"
-        return automatic + (f" {self.correction.reader} {self.correction.revision}" if self.correction else "")
+        automatic = (
+            f"{self.record['source']['sha256']} {(self.record.get('run') or {}).get('fingerprint')}"
+        )
+        return automatic + (
+            f" {self.correction.reader} {self.correction.revision}" if self.correction else ""
+        )
 
     @property
     def preview(self) -> Path:
@@ -72,30 +92,63 @@ class Case:
         return read_labels(self.folder / LABELS_FILE)
 
     def origin(self) -> Origin:
-        stored = (self.record.get("run") or {}).get("origin") or {"path": self.record["source"]["path"]}
+        stored = (self.record.get("run") or {}).get("origin") or {
+            "path": self.record["source"]["path"]
+        }
         if not stored.get("path"):
-            raise InputError(f"{self.folder.name} was saved without its source's path. Give the manifest that it was run from.")
+            raise InputError(
+                f"{self.folder.name} was saved without its source's path. Give the manifest that it was run from."
+            )
         return Origin.from_json(stored)
 
     def scan(self, origin: Origin | None = None) -> Scan:
         scan = (origin or self.origin()).read()
         if scan.sha256 != self.record["source"]["sha256"]:
-            raise InputError(f"The source of {self.folder.name} has changed since it was traced. Run the job on it again.")
+            raise InputError(
+                f"The source of {self.folder.name} has changed since it was traced. Run the job on it again."
+            )
         return scan
+
+    def partner(self) -> dict[str, Any]:
+        """The second view or plane that the automatic result was measured with, for `measure`."""
+        if not self.record[SECOND_VIEW]:
+            return {}
+        second = load(self.folder).second_view
+        if self.record["job"] != "lv" or second is None:
+            return {"second_plane": second}
+        stored = (self.record["run"] or {}).get("second_origin") or self.record[SECOND_VIEW][
+            "source"
+        ]
+        if not stored.get("path"):
+            raise InputError(f"{self.folder.name} was saved without the path of its second view.")
+        return {"second_view": (Origin.from_json(stored).read(), second.labels)}
 
     def result(self, scan: Scan) -> Result:
         """What stands, with its scan, ready to draw or export."""
         if self.correction is None:
-            result, drawn = load(self.folder), measure(self.record["job"], scan, self.labels(), self.record["choices"])
+            result, drawn = (
+                load(self.folder),
+                measure(self.record["job"], scan, self.labels(), self.record["choices"], cache={}),
+            )
             result.drawing = drawn.drawing
             return result
         choices = self.correction.choices
-        result = measure(self.record["job"], calibrated(scan, choices), self.labels(), choices)
+        result = measure(
+            self.record["job"], calibrated(scan, choices), self.labels(), choices, cache={}
+        )
         return with_summary(result, self.correction.summary)
 
 
 def with_summary(result: Result, summary: dict[str, Any]) -> Result:
-    for name in ("measurements", "warnings", "review_reasons", "method", "parameters", "model", "headline"):
+    for name in (
+        "measurements",
+        "warnings",
+        "review_reasons",
+        "method",
+        "parameters",
+        "model",
+        "headline",
+    ):
         setattr(result, name, summary[name])
     return result
 
@@ -106,4 +159,8 @@ def calibrated(scan: Scan, choices: dict[str, Any]) -> Scan:
 
 
 def case_folders(root: Path) -> list[Path]:
-    return [root] if (root / RESULT_FILE).exists() else sorted(p.parent for p in root.glob(f"*/{RESULT_FILE}"))
+    return (
+        [root]
+        if (root / RESULT_FILE).exists()
+        else sorted(p.parent for p in root.glob(f"*/{RESULT_FILE}"))
+    )

@@ -49,7 +49,9 @@ class ConflictError(Exception):
 
 def checked_reader(reader: str) -> str:
     if not re.fullmatch(r"\w[\w -]{0,39}", reader) or reader != reader.strip():
-        raise InputError(f"The reader's name {reader!r} must be up to 40 letters, digits, spaces or hyphens.")
+        raise InputError(
+            f"The reader's name {reader!r} must be up to 40 letters, digits, spaces or hyphens."
+        )
     return reader
 
 
@@ -71,7 +73,9 @@ def read_correction(case: Path, reader: str) -> Correction | None:
 def corrections_of(case: Path) -> list[Correction]:
     """Every reader's, oldest first."""
     names = [path.stem for path in (case / FOLDER).glob("*.zip") if "." not in path.stem]
-    return sorted(filter(None, (read_correction(case, name) for name in names)), key=lambda c: c.time)
+    return sorted(
+        filter(None, (read_correction(case, name) for name in names)), key=lambda c: c.time
+    )
 
 
 def read_corrected_labels(case: Path, correction: Correction) -> NDArray[np.uint8]:
@@ -101,6 +105,7 @@ def write_correction(case: Path, correction: Correction, frames: Mapping[int, by
     elif (previous.revision if previous else 0) != correction.revision - 1:
         raise ConflictError
     path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_suffix(".png").unlink(missing_ok=True)  # the last revision's preview
     with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(_RECORD, json.dumps(asdict(correction), allow_nan=False))
         for index, data in sorted(frames.items()):

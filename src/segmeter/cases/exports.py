@@ -19,21 +19,33 @@ _RECORD = "exports.json"
 
 def export_record(case: Case) -> dict[str, Any]:
     path = case.folder / FOLDER / _RECORD
-    return json.loads(path.read_bytes()) if path.exists() else {"formats": [], "files": [], "refused": [], "stamp": None}
+    return (
+        json.loads(path.read_bytes())
+        if path.exists()
+        else {"formats": [], "files": [], "refused": [], "stamp": None}
+    )
 
 
-def export_case(case: Case, formats: Sequence[str], origin: Origin, result: Result | None = None) -> list[Path]:
+def export_case(
+    case: Case, formats: Sequence[str], origin: Origin, result: Result | None = None
+) -> list[Path]:
     """Write these formats, and rewrite earlier ones that a correction or a rerun has outdated.
 
     A format that the source cannot give is listed under "refused" in the record, with the reason.
     """
     folder, earlier = case.folder / FOLDER, export_record(case)
     wanted = sorted({*formats, *earlier["formats"]})
-    current = earlier["stamp"] == case.stamp and all((folder / name).exists() for name in earlier["files"])
+    current = earlier["stamp"] == case.stamp and all(
+        (folder / name).exists() for name in earlier["files"]
+    )
     if wanted and not (current and wanted == earlier["formats"]):
         result, refused, writers = result or case.result(case.scan(origin)), [], {}
         folder.mkdir(exist_ok=True)
-        with origin.located() as source, replacing(folder / _RECORD) as record, ExitStack() as drafts:
+        with (
+            origin.located() as source,
+            replacing(folder / _RECORD) as record,
+            ExitStack() as drafts,
+        ):
             for name in wanted:
                 try:
                     writers |= writers_of(result, name, source)
@@ -43,6 +55,16 @@ def export_case(case: Case, formats: Sequence[str], origin: Origin, result: Resu
                 write(drafts.enter_context(replacing(folder / name)))
             for name in set(earlier["files"]) - set(writers):
                 (folder / Path(name).name).unlink(missing_ok=True)
-            facts = {"format_version": 1, "formats": wanted, "files": list(writers), "refused": refused, "stamp": case.stamp}
-            record.write_text(json.dumps(facts | {"review_state": case.state, "needs_review": result.needs_review}))
+            facts = {
+                "format_version": 1,
+                "formats": wanted,
+                "files": list(writers),
+                "refused": refused,
+                "stamp": case.stamp,
+            }
+            record.write_text(
+                json.dumps(
+                    facts | {"review_state": case.state, "needs_review": result.needs_review}
+                )
+            )
     return [folder / name for name in export_record(case)["files"]]

@@ -59,7 +59,12 @@ class Origin:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Origin":
         spacing = stored.get("spacing")
-        return cls(Path(stored["path"]), tuple(stored.get("members", ())), spacing and tuple(spacing), stored.get("frame_rate"))
+        return cls(
+            Path(stored["path"]),
+            tuple(stored.get("members", ())),
+            spacing and tuple(spacing),
+            stored.get("frame_rate"),
+        )
 
 
 @contextmanager
@@ -67,10 +72,16 @@ def unpacked(archive: Path, members: Sequence[str] | None = None) -> Iterator[Pa
     """A private folder that holds the archive's files for as long as the block runs."""
     with tempfile.TemporaryDirectory(prefix="segmeter-") as folder:
         with reading.naming(archive), zipfile.ZipFile(archive) as opened:
-            wanted = [info for info in opened.infolist() if members is None or _tidy(info.filename) in members]
+            wanted = [
+                info
+                for info in opened.infolist()
+                if members is None or _tidy(info.filename) in members
+            ]
             size = sum(info.file_size for info in wanted)
             if size > min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free // 2):
-                raise InputError(f"it unpacks to {size / 1e9:.0f} GB: over the limit of 50 GB, or half the free temporary space.")
+                raise InputError(
+                    f"it unpacks to {size / 1e9:.0f} GB: over the limit of 50 GB, or half the free temporary space."
+                )
             if any(info.flag_bits & 1 for info in wanted):
                 raise InputError("it needs a password. Unpack it first.")
             for info in wanted:
@@ -84,4 +95,6 @@ def unpacked(archive: Path, members: Sequence[str] | None = None) -> Iterator[Pa
 
 
 def _tidy(member: str) -> str:
-    return "/".join(part for part in PurePosixPath(member.replace("\\", "/")).parts if part not in ("/", ".."))
+    return "/".join(
+        part for part in PurePosixPath(member.replace("\\", "/")).parts if part not in ("/", "..")
+    )

@@ -32,7 +32,11 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _root(_version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False) -> None:
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Segment and measure ultrasound and spine MR, offline. Research software, not a medical device."""
 
 
@@ -42,7 +46,9 @@ app.add_typer(evaluate.app, name="evaluate")
 
 
 @app.command()
-def info(inputs: Annotated[list[Path], typer.Argument(help="Files or folders.")], as_json: o.Json = False) -> None:
+def info(
+    inputs: Annotated[list[Path], typer.Argument(help="Files or folders.")], as_json: o.Json = False
+) -> None:
     """Show a scan's size, calibration and timing, without decoding it."""
     failures = 0
     for location in (location for path in inputs for location in find_scans(path)):
@@ -57,9 +63,15 @@ def info(inputs: Annotated[list[Path], typer.Argument(help="Files or folders.")]
             "format": stored.format,
             **dict(zip(("frames", "rows", "cols"), stored.shape, strict=True)),
             "spacing_mm": stored.spacing,
-            "pixel_aspect": stored.spacing[0] / stored.spacing[1] if stored.spacing else stored.aspect,
-            "slice_step_mm": float(sum(stored.affine[:3, 2] ** 2) ** 0.5) if len(stored.slices) > 1 and stored.affine is not None else None,
-            "frames_per_second": (len(times) - 1) / float(times[-1]) if times is not None and len(times) > 1 else None,
+            "pixel_aspect": stored.spacing[0] / stored.spacing[1]
+            if stored.spacing
+            else stored.aspect,
+            "slice_step_mm": float(sum(stored.affine[:3, 2] ** 2) ** 0.5)
+            if len(stored.slices) > 1 and stored.affine is not None
+            else None,
+            "frames_per_second": (len(times) - 1) / float(times[-1])
+            if times is not None and len(times) > 1
+            else None,
             "r_waves": len(stored.r_waves) or None,
             "panes": [pane._asdict() for pane in stored.panes] if len(stored.panes) > 1 else None,
         }
@@ -67,7 +79,14 @@ def info(inputs: Annotated[list[Path], typer.Argument(help="Files or folders.")]
             say_json({"input": name} | facts | {"warnings": stored.notes})
             continue
         say(name, bold=True)
-        say_values(facts | {"spacing_mm": "{:.4g} x {:.4g} (row x col)".format(*stored.spacing) if stored.spacing else "unknown"})
+        say_values(
+            facts
+            | {
+                "spacing_mm": "{:.4g} x {:.4g} (row x col)".format(*stored.spacing)
+                if stored.spacing
+                else "unknown"
+            }
+        )
         for note in stored.notes:
             say(f"  note: {note}")
     if failures:
@@ -82,9 +101,16 @@ def measure(
 ) -> None:  # fmt: skip
     """Measure contours that were drawn elsewhere."""
     choices = {"view": view, "bsa": bsa, "lowest": lowest, "anterior": anterior}
-    if foreign := [name for name, value in choices.items() if value is not None and name not in registry.job_named(job).choices]:
+    if foreign := [
+        name
+        for name, value in choices.items()
+        if value is not None and name not in registry.job_named(job).choices
+    ]:
         raise InputError(f"The job {job} takes no --{foreign[0]}.")
-    origin, wanted = Origin(scan.absolute(), (), o.spacing_of(spacing), frame_rate), checked_formats(formats or ())
+    origin, wanted = (
+        Origin(scan.absolute(), (), o.spacing_of(spacing), frame_rate),
+        checked_formats(formats or ()),
+    )
     source = origin.read()
     result = registry.measure(job, source, read_labels(labels, like=source), choices)
     identity = f"{origin.path} with {labels.absolute()}"
@@ -92,8 +118,15 @@ def measure(
     save(Task(name, job, origin, output / name), result)
     case = Case(output / name)
     export_case(case, wanted, origin, None if case.correction else result)
-    entry = summary.Entry(name, job, name, identity, "done", " ".join(export_record(case)["refused"]))
-    jobs.show(Batch(output, [row for row in summary.update(output, [entry]) if row.get("folder") == name], 0), as_json=as_json)
+    entry = summary.Entry(
+        name, job, name, identity, "done", " ".join(export_record(case)["refused"])
+    )
+    jobs.show(
+        Batch(
+            output, [row for row in summary.update(output, [entry]) if row.get("folder") == name], 0
+        ),
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -122,15 +155,33 @@ def train(
     from segmeter.training.fine_tune import train as fine_tune
 
     with progress_bar("train") as progress:
-        done = fine_tune(job, data, output, minutes=minutes, start=start, manifest=manifest, progress=progress)
+        done = fine_tune(
+            job, data, output, minutes=minutes, start=start, manifest=manifest, progress=progress
+        )
     if as_json:
-        return say_json(vars(done) | {"model": str(done.model), "before": done.before._asdict(), "after": done.after._asdict()})
-    say(f"{'Resumed and trained' if done.resumed else 'Trained'} the {done.network} network on {done.train_cases} cases.", bold=True)
+        return say_json(
+            vars(done)
+            | {
+                "model": str(done.model),
+                "before": done.before._asdict(),
+                "after": done.after._asdict(),
+            }
+        )
+    say(
+        f"{'Resumed and trained' if done.resumed else 'Trained'} the {done.network} network on {done.train_cases} cases.",
+        bold=True,
+    )
     say(f"{done.score} on {done.val_cases} held-out cases, with 95 % intervals by patient:")
     say_values({"before": done.before, "after": done.after})
     if (done.after.value or 0) < (done.before.value or 0):
-        say("It scores lower than the model it started from: keep that one, or train on more cases.", "yellow")
-    say(f"Use it with: segmeter {job} INPUT --model {done.model}" + " --method mean-shift" * (done.network == "detector"))
+        say(
+            "It scores lower than the model it started from: keep that one, or train on more cases.",
+            "yellow",
+        )
+    say(
+        f"Use it with: segmeter {job} INPUT --model {done.model}"
+        + " --method mean-shift" * (done.network == "detector")
+    )
 
 
 @app.command()
@@ -148,4 +199,9 @@ def view(
     from segmeter.viewer.workspace import Workspace
 
     workspace = Workspace(inputs or [], output, reader=reader, blind=blind, manifest=manifest)
-    serve(workspace, port, browser=browser, announce=lambda address: say(f"segmeter is at {address} (Ctrl-C stops it)"))
+    serve(
+        workspace,
+        port,
+        browser=browser,
+        announce=lambda address: say(f"segmeter is at {address} (Ctrl-C stops it)"),
+    )

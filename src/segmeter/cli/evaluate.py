@@ -29,7 +29,17 @@ def run_job(
     from segmeter.evaluate.sources import evaluate_job
 
     with progress_bar("evaluate") as progress:
-        evaluation = evaluate_job(str(context.info_name), index, split=split, prompts=prompts, prompt=prompt, label=label, method=method, model=model, progress=progress)
+        evaluation = evaluate_job(
+            str(context.info_name),
+            index,
+            split=split,
+            prompts=prompts,
+            prompt=prompt,
+            label=label,
+            method=method,
+            model=model,
+            progress=progress,
+        )
     _show(evaluation, output, as_json)
 
 
@@ -38,17 +48,28 @@ for job in JOBS:
 
 
 @app.command()
-def masks(found: Path, reference: Path, output: o.Output = SCORES, label: Label = None, spacing: o.SpacingText = None, as_json: o.Json = False) -> None:
+def masks(
+    found: Path,
+    reference: Path,
+    output: o.Output = SCORES,
+    label: Label = None,
+    spacing: o.SpacingText = None,
+    as_json: o.Json = False,
+) -> None:
     """Compare two folders of masks, or a results folder with one, by name."""
     from segmeter.evaluate.sources import evaluate_masks
 
     with progress_bar("evaluate") as progress:
-        evaluation = evaluate_masks(found, reference, label=label, spacing=o.spacing_of(spacing), progress=progress)
+        evaluation = evaluate_masks(
+            found, reference, label=label, spacing=o.spacing_of(spacing), progress=progress
+        )
     _show(evaluation, output, as_json)
 
 
 @app.command()
-def readers(results: Path, first: str, second: str, output: o.Output = SCORES, as_json: o.Json = False) -> None:
+def readers(
+    results: Path, first: str, second: str, output: o.Output = SCORES, as_json: o.Json = False
+) -> None:
     """Compare two readers' contours in a results folder."""
     from segmeter.evaluate.sources import evaluate_readers
 
@@ -69,7 +90,10 @@ def agreement(
     if as_json:
         return say_json({one.column: one.summary() for one in agreements})
     for one in agreements:
-        say(f"{one.column}: {len(one.pairs)} cases of {one.patients} patients; {one.flagged.sum()} need review, {len(one.unpaired)} of the reader's have no value", bold=True)
+        say(
+            f"{one.column}: {len(one.pairs)} cases of {one.patients} patients; {one.flagged.sum()} need review, {len(one.unpaired)} of the reader's have no value",
+            bold=True,
+        )
         say_values(one.estimates)
     say(f"Brackets are 95 % intervals by patient. Plots are in {output}.")
 

@@ -12,7 +12,17 @@ from segmeter.cli import options as o
 from segmeter.cli.output import complain, progress_bar, say, say_json, say_result
 from segmeter.errors import InputError
 
-_PASSED_ON = ("output", "method", "model", "frame_rate", "video", "manifest", "pictures", "workers", "scheduler")
+_PASSED_ON = (
+    "output",
+    "method",
+    "model",
+    "frame_rate",
+    "video",
+    "manifest",
+    "pictures",
+    "workers",
+    "scheduler",
+)
 _MOST_LISTED = 20
 
 
@@ -27,7 +37,14 @@ def lv(
 
     Methods: network, mean-shift.
     """
-    _run("lv", locals(), view=view, box=o.box_of(box), bsa=bsa, second=second_view and (second_view, {}))
+    _run(
+        "lv",
+        locals(),
+        view=view,
+        box=o.box_of(box),
+        bsa=bsa,
+        second=second_view and (second_view, {}),
+    )
 
 
 def lesion(
@@ -51,10 +68,16 @@ def lesion(
     Methods: network, level-set, chan-vese, rsf, slgs, lgf.
     """
     if not (click or box or include or prompts or manifest):
-        raise InputError("Say where the lesion is, with --click X,Y, --box X0,Y0,X1,Y1 or --prompts.")
+        raise InputError(
+            "Say where the lesion is, with --click X,Y, --box X0,Y0,X1,Y1 or --prompts."
+        )
     if bool(second_plane) != bool(second_click or second_box):
         raise InputError("--second-plane goes with --second-click or --second-box.")
-    other = {"click": o.numbers(second_click, "--second-click", "X,Y"), "box": o.box_of(second_box, "--second-box"), "frame": second_frame}
+    other = {
+        "click": o.numbers(second_click, "--second-click", "X,Y"),
+        "box": o.box_of(second_box, "--second-box"),
+        "frame": second_frame,
+    }
     _run(
         "lesion", locals(), click=o.clicks_of(click, "--click"), box=[o.box_of(text) for text in box or []],
         include=o.clicks_of(include, "--include"), exclude=o.clicks_of(exclude, "--exclude"),
@@ -91,7 +114,12 @@ def spine(
     _run("spine", locals(), lowest=lowest, anterior=anterior)
 
 
-def demo(output: o.Output = o.RESULTS, formats: o.Formats = None, video: o.Video = False, as_json: o.Json = False) -> None:
+def demo(
+    output: o.Output = o.RESULTS,
+    formats: o.Formats = None,
+    video: o.Video = False,
+    as_json: o.Json = False,
+) -> None:
     """Measure the apical four-chamber cine that pydicom ships."""
     from pydicom import examples
 
@@ -114,15 +142,32 @@ def show(batch: Batch, *, as_json: bool) -> None:
     for row in batch.rows if as_json else ():
         own = row["status"] == "done" and "folder" in row
         record = Case(batch.folder / row["folder"]).summary if own else {}
-        measured = {key: record[key] for key in ("measurements", "review_reasons", "warnings", "choices", "parameters", "model") if own}
-        flat = {key: value for key, value in row.items() if key not in measured.get("measurements", ())}
+        measured = {
+            key: record[key]
+            for key in (
+                "measurements",
+                "review_reasons",
+                "warnings",
+                "choices",
+                "parameters",
+                "model",
+            )
+            if own
+        }
+        flat = {
+            key: value for key, value in row.items() if key not in measured.get("measurements", ())
+        }
         if row.get("review_state") == "rejected":
             measured["measurements"] = dict.fromkeys(measured["measurements"])
         say_json(flat | measured | ({"folder": str(batch.folder / row["folder"])} if own else {}))
     if not as_json:
         _show_text(batch, done)
     for row in batch.failed:
-        complain(row["reason"] if row["id"] in row["reason"] or len(batch.rows) == 1 else f"{row['id']}: {row['reason']}")
+        complain(
+            row["reason"]
+            if row["id"] in row["reason"] or len(batch.rows) == 1
+            else f"{row['id']}: {row['reason']}"
+        )
     refused = [row for row in done if row["reason"]]
     for row in refused:
         say(f"{row['id']}: {row['reason']}", "yellow", error=True)
@@ -134,7 +179,12 @@ def _show_text(batch: Batch, done: list[dict[str, Any]]) -> None:
     if len(done) == 1 and len(batch.failed) == 0 and done[0]["review_state"] != "rejected":
         case = Case(batch.folder / done[0]["folder"])
         state = "" if case.state == "automatic" else f" ({case.state})"
-        say_result(done[0]["id"] + state, case.summary | {"needs_review": case.summary["needs_review"] and done[0]["needs_review"]}, case.tables.get("vertebrae"))
+        say_result(
+            done[0]["id"] + state,
+            case.summary
+            | {"needs_review": case.summary["needs_review"] and done[0]["needs_review"]},
+            case.tables.get("vertebrae"),
+        )
         say(f"Saved in {case.folder}")
     elif len(batch.rows) > 1 or done:
         for row in sorted(done, key=lambda row: not row["needs_review"])[:_MOST_LISTED]:
@@ -143,5 +193,8 @@ def _show_text(batch: Batch, done: list[dict[str, Any]]) -> None:
     if len(batch.rows) > 1:
         counts = Counter(row["status"] for row in batch.rows)
         doubtful = sum(bool(row["needs_review"]) for row in done)
-        say(f"{counts['done']} done ({batch.reused} already were, {doubtful} need review), {counts['skipped']} skipped, {counts['failed']} failed.", bold=True)
+        say(
+            f"{counts['done']} done ({batch.reused} already were, {doubtful} need review), {counts['skipped']} skipped, {counts['failed']} failed.",
+            bold=True,
+        )
         say(f"See {batch.folder / 'report.html'} and summary.csv.")

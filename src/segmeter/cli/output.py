@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 def say(text: str, colour: str | None = None, *, bold: bool = False, error: bool = False) -> None:
     stream = sys.stderr if error else sys.stdout
     plain = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    typer.secho(plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding), fg=colour, bold=bold, err=error)
+    typer.secho(
+        plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding),
+        fg=colour,
+        bold=bold,
+        err=error,
+    )
 
 
 def complain(text: str) -> None:
@@ -30,23 +35,43 @@ def say_values(values: Mapping[str, Any]) -> None:
     shown = {name: value for name, value in values.items() if value is not None}
     width = max(map(len, shown), default=0)
     for name, value in shown.items():
-        say(f"  {name:<{width}}  {f'{value:.4g}' if isinstance(value, float) and abs(value) < 1e4 else value}")
+        say(
+            f"  {name:<{width}}  {f'{value:.4g}' if isinstance(value, float) and abs(value) < 1e4 else value}"
+        )
 
 
-def say_result(name: str, summary: Mapping[str, Any], vertebrae: list[dict[str, Any]] | None = None) -> None:
+def say_result(
+    name: str, summary: Mapping[str, Any], vertebrae: list[dict[str, Any]] | None = None
+) -> None:
     doubts = summary["review_reasons"] if summary["needs_review"] else []
-    say(f"{name}: {summary['headline']}" + "  [NEEDS REVIEW]" * bool(doubts), "yellow" if doubts else None, bold=True)
+    say(
+        f"{name}: {summary['headline']}" + "  [NEEDS REVIEW]" * bool(doubts),
+        "yellow" if doubts else None,
+        bold=True,
+    )
     for reason in doubts:
         say(f"  ! {reason}", "yellow")
     values = summary["measurements"]
     calibrated = values.get("area_mm2") is not None
     # With beats, the largest frame's own size only repeats the ED's.
     repeated = ("area_px", "area_mm2", "length_mm", "volume_ml") if values.get("beats") else ()
-    say_values({key: value for key, value in values.items() if key not in repeated and not (calibrated and key.endswith("_px"))})
+    say_values(
+        {
+            key: value
+            for key, value in values.items()
+            if key not in repeated and not (calibrated and key.endswith("_px"))
+        }
+    )
     for row in reversed(vertebrae or []):
         unit = "px" if row["anterior_height_mm"] is None else "mm"
         heights = [row[f"{place}_height_{unit}"] for place in ("anterior", "middle", "posterior")]
-        measured = "not measured" if None in heights else "heights {:.1f}, {:.1f}, {:.1f} {}; loss {} %".format(*heights, unit, row["loss_band"])
+        measured = (
+            "not measured"
+            if None in heights
+            else "heights {:.1f}, {:.1f}, {:.1f} {}; loss {} %".format(
+                *heights, unit, row["loss_band"]
+            )
+        )
         say(f"  {row['level'] or 'body ' + str(row['body']):<8}{measured}")
     for note in summary["warnings"]:
         if note not in summary["review_reasons"]:

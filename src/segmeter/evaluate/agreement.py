@@ -33,32 +33,55 @@ class Agreement:
     estimates: dict[str, Estimate]
 
     def summary(self) -> dict[str, Any]:
-        counts = {"cases": len(self.pairs), "patients": self.patients, "needs_review": int(self.flagged.sum()), "unpaired": self.unpaired}
+        counts = {
+            "cases": len(self.pairs),
+            "patients": self.patients,
+            "needs_review": int(self.flagged.sum()),
+            "unpaired": self.unpaired,
+        }
         return counts | {name: value._asdict() for name, value in self.estimates.items()}
 
 
-def evaluate_agreement(summary: str | os.PathLike[str], reader: str | os.PathLike[str], columns: Sequence[str] = ()) -> list[Agreement]:
+def evaluate_agreement(
+    summary: str | os.PathLike[str], reader: str | os.PathLike[str], columns: Sequence[str] = ()
+) -> list[Agreement]:
     """Join two tables on `id`, and compare `columns`, or every measurement that both have."""
     ours, theirs = _by_id(Path(summary)), _by_id(Path(reader))
     if not ours.keys() & theirs.keys():
         raise InputError(f"{summary} and {reader} have no id in common.")
-    shared = [name for name in next(iter(theirs.values())).cells if name in next(iter(ours.values())).cells]
+    shared = [
+        name
+        for name in next(iter(theirs.values())).cells
+        if name in next(iter(ours.values())).cells
+    ]
     if absent := [name for name in columns if name not in shared]:
         raise InputError(f"The column {absent[0]} is not in both tables.")
     chosen = columns or [name for name in shared if name in COLUMNS and name.endswith(_UNITS)]
     found = [agreement for name in chosen if (agreement := _compare(name, ours, theirs))]
     if not found:
-        raise InputError(f"{reader} has no measurement of the summary's for two cases or more. Name its columns as the summary does, such as ef_percent.")
+        raise InputError(
+            f"{reader} has no measurement of the summary's for two cases or more. Name its columns as the summary does, such as ef_percent."
+        )
     return found
 
 
 def save_agreements(agreements: list[Agreement], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "agreement.json") as draft:
-        draft.write_text(json.dumps({"format_version": 1} | {a.column: a.summary() for a in agreements}, indent=1), "utf-8")
+        draft.write_text(
+            json.dumps(
+                {"format_version": 1} | {a.column: a.summary() for a in agreements}, indent=1
+            ),
+            "utf-8",
+        )
     for index, one in enumerate(agreements):
-        lines = {name: one.estimates[name].value or 0.0 for name in ("upper_limit", "bias", "lower_limit")}
-        with replacing(folder / f"bland_altman_{one.column if one.column.isidentifier() else index}.png") as draft:
+        lines = {
+            name: one.estimates[name].value or 0.0
+            for name in ("upper_limit", "bias", "lower_limit")
+        }
+        with replacing(
+            folder / f"bland_altman_{one.column if one.column.isidentifier() else index}.png"
+        ) as draft:
             draft.write_bytes(png(draw_bland_altman(one.column, one.pairs, one.flagged, lines)))
 
 
@@ -72,15 +95,24 @@ def _by_id(path: Path) -> dict[str, Row]:
 
 def _compare(column: str, ours: dict[str, Row], theirs: dict[str, Row]) -> Agreement | None:
     read = {name: value for name, row in theirs.items() if (value := row.numbers(column))}
-    paired = {name: (own[0], value[0]) for name, value in read.items() if name in ours and (own := ours[name].numbers(column))}
+    paired = {
+        name: (own[0], value[0])
+        for name, value in read.items()
+        if name in ours and (own := ours[name].numbers(column))
+    }
     if len(paired) < 2:
         return None
     pairs = np.array(list(paired.values()))
-    groups = [theirs[n].text("patient") or ours[n].text("patient") or ours[n].text("patient_key") or n for n in paired]
+    groups = [
+        theirs[n].text("patient") or ours[n].text("patient") or ours[n].text("patient_key") or n
+        for n in paired
+    ]
     differences = pairs[:, 0] - pairs[:, 1]
 
     def limit(sign: int) -> Estimate:
-        return estimate(differences, groups, lambda d: d.mean() + sign * 1.96 * d.std(ddof=min(len(d) - 1, 1)))
+        return estimate(
+            differences, groups, lambda d: d.mean() + sign * 1.96 * d.std(ddof=min(len(d) - 1, 1))
+        )
 
     estimates = {
         "bias": estimate(differences, groups),
@@ -90,4 +122,11 @@ def _compare(column: str, ours: dict[str, Row], theirs: dict[str, Row]) -> Agree
         "icc": estimate(pairs, groups, intraclass_correlation),
     }
     flagged = np.array([ours[name].text("needs_review").casefold() == "true" for name in paired])
-    return Agreement(column, pairs, flagged, len(set(groups)), [name for name in read if name not in paired], estimates)
+    return Agreement(
+        column,
+        pairs,
+        flagged,
+        len(set(groups)),
+        [name for name in read if name not in paired],
+        estimates,
+    )

@@ -22,7 +22,15 @@ from segmeter.parallel import Progress
 from segmeter.render.preview import png
 from segmeter.scan import Scan
 
-SCORES = ("dice", "jaccard", "sensitivity", "false_positive_ratio", "specificity", "accuracy", "roc_area")
+SCORES = (
+    "dice",
+    "jaccard",
+    "sensitivity",
+    "false_positive_ratio",
+    "specificity",
+    "accuracy",
+    "roc_area",
+)
 DISTANCES = ("hausdorff", "hd95", "mean_distance")
 _WORST = 20
 
@@ -56,7 +64,10 @@ class Evaluation:
     @property
     def counts(self) -> dict[str, int]:
         outcomes = [row["outcome"] for row in self.rows]
-        return {"cases": len(outcomes)} | {name: outcomes.count(name) for name in ("hit", "miss", "normal", "false alarm", "failed")}
+        return {"cases": len(outcomes)} | {
+            name: outcomes.count(name)
+            for name in ("hit", "miss", "normal", "false alarm", "failed")
+        }
 
     @property
     def means(self) -> dict[str, Estimate]:
@@ -67,7 +78,9 @@ class Evaluation:
             if rows := [row for row in self.rows if row.get(name) is not None]:
                 means[name] = estimate([row[name] for row in rows], [row["group"] for row in rows])
         if normals := [row for row in self.rows if row["outcome"] in ("normal", "false alarm")]:
-            means["false_alarm_rate"] = estimate([row["outcome"] != "normal" for row in normals], [row["group"] for row in normals])
+            means["false_alarm_rate"] = estimate(
+                [row["outcome"] != "normal" for row in normals], [row["group"] for row in normals]
+            )
         return means
 
     def summary(self) -> dict[str, Any]:
@@ -100,7 +113,17 @@ def score_cases(pending: Sequence[Pending], progress: Progress | None = None) ->
             frame = int((compared.found != compared.reference).sum(axis=(1, 2)).argmax())
             still = Scan(compared.scan.frames[frame].copy(), aspect=compared.scan.aspect)
             score = row.get("dice") or 0.0
-            worst.append((score, (f"{case.id}  Dice {score:.2f}", still, compared.found[frame].copy(), compared.reference[frame].copy())))
+            worst.append(
+                (
+                    score,
+                    (
+                        f"{case.id}  Dice {score:.2f}",
+                        still,
+                        compared.found[frame].copy(),
+                        compared.reference[frame].copy(),
+                    ),
+                )
+            )
             worst = sorted(worst, key=lambda entry: entry[0])[:_WORST]
         rows.append(row)
         if progress:
@@ -117,14 +140,25 @@ def _scores(case: Compared) -> dict[str, Any]:
     if case.soft is not None:
         counted = np.ones_like(case.found) if case.ignore is None else ~case.ignore
         scores["roc_area"] = metrics.roc_area(case.soft[counted], case.reference[counted])
-    return {"outcome": "hit" if counts.true_positive else "miss"} | flag | rounded(scores | _distances(case))
+    return (
+        {"outcome": "hit" if counts.true_positive else "miss"}
+        | flag
+        | rounded(scores | _distances(case))
+    )
 
 
 def _distances(case: Compared) -> dict[str, float]:
     """Within each frame that both trace: the greatest Hausdorff distance, and the others' means."""
-    pixel, unit = (case.scan.spacing, "mm") if case.scan.spacing else ((case.scan.aspect, 1.0), "px")
+    pixel, unit = (
+        (case.scan.spacing, "mm") if case.scan.spacing else ((case.scan.aspect, 1.0), "px")
+    )
     found = [
-        metrics.distances(case.found[f], case.reference[f], pixel, ignore=None if case.ignore is None else case.ignore[f])
+        metrics.distances(
+            case.found[f],
+            case.reference[f],
+            pixel,
+            ignore=None if case.ignore is None else case.ignore[f],
+        )
         for f in range(len(case.found))
     ]
     both = np.array([distances for distances in found if math.isfinite(distances.hausdorff)])

@@ -19,10 +19,14 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if self.value is None:
             return "none"
-        return f"{self.value:.3f}" + ("" if self.low is None else f" [{self.low:.3f}, {self.high:.3f}]")
+        return f"{self.value:.3f}" + (
+            "" if self.low is None else f" [{self.low:.3f}, {self.high:.3f}]"
+        )
 
 
-def estimate(values: Any, groups: Sequence[str], statistic: Callable[[NDArray[Any]], Any] = np.mean) -> Estimate:
+def estimate(
+    values: Any, groups: Sequence[str], statistic: Callable[[NDArray[Any]], Any] = np.mean
+) -> Estimate:
     values = np.asarray(values, float)
     if not len(values):
         return Estimate(None)
@@ -31,7 +35,9 @@ def estimate(values: Any, groups: Sequence[str], statistic: Callable[[NDArray[An
         value = float(statistic(values))
         if not np.isfinite(value) or len(names) < 2:
             return Estimate(value if np.isfinite(value) else None)
-        draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
+        draws = np.random.default_rng(0).multinomial(
+            len(names), np.full(len(names), 1 / len(names)), _RESAMPLES
+        )
         resampled = [statistic(np.repeat(values, times[group], axis=0)) for times in draws]
     return Estimate(value, *np.nanpercentile(resampled, [2.5, 97.5]).tolist())
 
@@ -41,7 +47,12 @@ def intraclass_correlation(pairs: NDArray[Any]) -> float:
     cases, raters = pairs.shape
     if cases < 2:
         return float("nan")
-    by_case, by_rater = raters * pairs.mean(axis=1).var(ddof=1), cases * pairs.mean(axis=0).var(ddof=1)
+    by_case, by_rater = (
+        raters * pairs.mean(axis=1).var(ddof=1),
+        cases * pairs.mean(axis=0).var(ddof=1),
+    )
     residual = pairs - pairs.mean(axis=1, keepdims=True) - pairs.mean(axis=0) + pairs.mean()
     error = (residual**2).sum() / ((cases - 1) * (raters - 1))
-    return float((by_case - error) / (by_case + (raters - 1) * error + raters * (by_rater - error) / cases))
+    return float(
+        (by_case - error) / (by_case + (raters - 1) * error + raters * (by_rater - error) / cases)
+    )

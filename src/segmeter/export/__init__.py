@@ -31,10 +31,15 @@ def writers_of(result: Result, name: str, source: Location) -> dict[str, Writer]
 
         return dicom_writers(result, source)
     if name == "nifti":
-        return {"labels.nii.gz": lambda path: write_nifti(path, result.labels, grid_affine(result.scan))}
+        return {
+            "labels.nii.gz": lambda path: write_nifti(path, result.labels, grid_affine(result.scan))
+        }
     if name == "coco":
         return {"coco.json": lambda path: path.write_text(json.dumps(_coco(result)), "utf-8")}
-    return {_frame_name(index): functools.partial(_write_png, labels) for index, labels in enumerate(result.labels)}
+    return {
+        _frame_name(index): functools.partial(_write_png, labels)
+        for index, labels in enumerate(result.labels)
+    }
 
 
 def _frame_name(index: int) -> str:
@@ -57,15 +62,27 @@ def _coco(result: Result) -> dict[str, Any]:
                 {
                     "image_id": index + 1,
                     "category_id": label,
-                    "segmentation": {"size": [rows, cols], "counts": np.diff([0, *changes, mask.size]).tolist()},
+                    "segmentation": {
+                        "size": [rows, cols],
+                        "counts": np.diff([0, *changes, mask.size]).tolist(),
+                    },
                     "area": int(mask.sum()),
                     "bbox": cv2.boundingRect(mask.view(np.uint8)),
                     "iscrowd": 0,
                 }
             )
     return {
-        "info": {"description": f"segmeter {result.job}, {result.method}", "version": __version__, "needs_review": result.needs_review},
-        "images": [{"id": i + 1, "file_name": _frame_name(i), "height": rows, "width": cols} for i in range(len(result.labels))],
+        "info": {
+            "description": f"segmeter {result.job}, {result.method}",
+            "version": __version__,
+            "needs_review": result.needs_review,
+        },
+        "images": [
+            {"id": i + 1, "file_name": _frame_name(i), "height": rows, "width": cols}
+            for i in range(len(result.labels))
+        ],
         "categories": [{"id": label, "name": name} for label, name in names.items()],
-        "annotations": [{"id": number} | annotation for number, annotation in enumerate(annotations, 1)],
+        "annotations": [
+            {"id": number} | annotation for number, annotation in enumerate(annotations, 1)
+        ],
     }

@@ -36,7 +36,9 @@ def dicom_writers(result: Result, location: Location) -> dict[str, Writer]:
 
     stored = open_scan(location)
     if not stored.format.startswith("DICOM"):
-        raise InputError(f"DICOM output must refer to a DICOM source, and this one is {stored.format}.")
+        raise InputError(
+            f"DICOM output must refer to a DICOM source, and this one is {stored.format}."
+        )
     if not result.labels.any():
         raise InputError("Nothing is traced, so there is no DICOM segmentation or report to write.")
     headers = {path: read_header(path) for path in stored.files}
@@ -55,7 +57,10 @@ def dicom_writers(result: Result, location: Location) -> dict[str, Writer]:
 
         return write
 
-    return {"segmentation.dcm": writer(dicom_segmentation.build), "report.dcm": writer(dicom_report.build)}
+    return {
+        "segmentation.dcm": writer(dicom_segmentation.build),
+        "report.dcm": writer(dicom_report.build),
+    }
 
 
 def item(**values: object) -> Dataset:
@@ -66,14 +71,24 @@ def item(**values: object) -> Dataset:
 
 
 def coded(code: Code) -> list[Dataset]:
-    return [item(CodeValue=code.value, CodingSchemeDesignator=code.scheme_designator, CodeMeaning=code.meaning)]
+    return [
+        item(
+            CodeValue=code.value,
+            CodingSchemeDesignator=code.scheme_designator,
+            CodeMeaning=code.meaning,
+        )
+    ]
 
 
 def reference(image: Dataset) -> Dataset:
-    return item(ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID)
+    return item(
+        ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID
+    )
 
 
-def new_instance(result: Result, source: SourceFrames, sop_class: str, modality: str, series_number: int) -> Dataset:
+def new_instance(
+    result: Result, source: SourceFrames, sop_class: str, modality: str, series_number: int
+) -> Dataset:
     """A new series in the source's study, for the source's patient."""
     first, now = source.images[0], datetime.now()
     dataset = item(

@@ -47,7 +47,11 @@ def build(result: Result, source: SourceFrames) -> Dataset:
     groups: list[Any] = []
     if result.job in ("lv", "spine"):
         whole = _measurements(result.measurements, result)
-        groups.append(sr.MeasurementsAndQualitativeEvaluations(_tracking("summary"), measurements=whole or None, qualitative_evaluations=[flag]))
+        groups.append(
+            sr.MeasurementsAndQualitativeEvaluations(
+                _tracking("summary"), measurements=whole or None, qualitative_evaluations=[flag]
+            )
+        )
     for name, label, frame, values in _outlined(result):
         groups.append(
             sr.PlanarROIMeasurementsAndQualitativeEvaluations(
@@ -60,12 +64,20 @@ def build(result: Result, source: SourceFrames) -> Dataset:
         )
     device = sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, name=f"segmeter {__version__}")
     (root,) = sr.MeasurementReport(
-        sr.ObservationContext(observer_device_context=sr.ObserverContext(Code("121007", "DCM", "Device"), device)),
+        sr.ObservationContext(
+            observer_device_context=sr.ObserverContext(Code("121007", "DCM", "Device"), device)
+        ),
         procedure_reported=Code("363679005", "SCT", "Imaging procedure"),
         imaging_measurements=groups,
     )
-    dataset, first = new_instance(result, source, uid.ComprehensiveSRStorage, "SR", 901), source.images[0]
-    series = item(SeriesInstanceUID=first.SeriesInstanceUID, ReferencedSOPSequence=[reference(image) for image in source.images])
+    dataset, first = (
+        new_instance(result, source, uid.ComprehensiveSRStorage, "SR", 901),
+        source.images[0],
+    )
+    series = item(
+        SeriesInstanceUID=first.SeriesInstanceUID,
+        ReferencedSOPSequence=[reference(image) for image in source.images],
+    )
     dataset.update(root)
     dataset.update(
         item(
@@ -73,8 +85,14 @@ def build(result: Result, source: SourceFrames) -> Dataset:
             VerificationFlag="UNVERIFIED",
             PerformedProcedureCodeSequence=[],
             ReferencedPerformedProcedureStepSequence=[],
-            CodingSchemeIdentificationSequence=[item(CodingSchemeDesignator=PRIVATE_SCHEME, CodingSchemeName="segmeter measurements")],
-            CurrentRequestedProcedureEvidenceSequence=[item(StudyInstanceUID=first.StudyInstanceUID, ReferencedSeriesSequence=[series])],
+            CodingSchemeIdentificationSequence=[
+                item(
+                    CodingSchemeDesignator=PRIVATE_SCHEME, CodingSchemeName="segmeter measurements"
+                )
+            ],
+            CurrentRequestedProcedureEvidenceSequence=[
+                item(StudyInstanceUID=first.StudyInstanceUID, ReferencedSeriesSequence=[series])
+            ],
         )
     )
     return dataset
@@ -84,15 +102,26 @@ def _outlined(result: Result) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
     """Each outline that a number was read from: its name, label, frame and own measurements."""
     names = result.label_names()
     if result.job == "lv":
-        phases = [(f"beat {b['beat']} {p.upper()}", b[f"{p}_frame"]) for b in result.tables["beats"] for p in ("ed", "es")]
-        for name, frame in phases or [("cavity", int((result.labels == 1).sum(axis=(1, 2)).argmax()))]:
+        phases = [
+            (f"beat {b['beat']} {p.upper()}", b[f"{p}_frame"])
+            for b in result.tables["beats"]
+            for p in ("ed", "es")
+        ]
+        for name, frame in phases or [
+            ("cavity", int((result.labels == 1).sum(axis=(1, 2)).argmax()))
+        ]:
             yield name, 1, frame, result.tables["frames"][frame]
         return
     for row in result.tables.get("lesions") or result.tables.get("vertebrae", []):
         label = row.get("lesion") or row["body"]
         sizes = (result.labels == label).sum(axis=(1, 2))
         frame = row.get("frame", row.get("slice"))
-        yield names[label], label, frame if frame < len(sizes) and sizes[frame] else int(sizes.argmax()), row
+        yield (
+            names[label],
+            label,
+            frame if frame < len(sizes) and sizes[frame] else int(sizes.argmax()),
+            row,
+        )
 
 
 def _tracking(name: str) -> sr.TrackingIdentifier:
@@ -107,7 +136,11 @@ def _region(mask: Any, image: Dataset, index: int) -> sr.ImageRegion:
     ring = contour.outline(mask)
     points = ring[:: max(len(ring) // 200, 1), ::-1].clip(min=0)
     numbers = [index + 1] if int(image.get("NumberOfFrames") or 1) > 1 else None
-    return sr.ImageRegion("POLYLINE", np.vstack([points, points[:1]]), sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, numbers))
+    return sr.ImageRegion(
+        "POLYLINE",
+        np.vstack([points, points[:1]]),
+        sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID, numbers),
+    )
 
 
 def _measurements(values: dict[str, Any], result: Result) -> list[sr.Measurement]:
@@ -120,6 +153,14 @@ def _measurements(values: dict[str, Any], result: Result) -> list[sr.Measurement
         if key in _VENTRICLE:
             meaning, biplane, four_chamber, other = _VENTRICLE[key]
             view = result.measurements["view"]
-            name = Code(biplane if result.measurements["planes"] == 2 else four_chamber if view == "4ch" else other, "LN", meaning)
+            name = Code(
+                biplane
+                if result.measurements["planes"] == 2
+                else four_chamber
+                if view == "4ch"
+                else other,
+                "LN",
+                meaning,
+            )
         found.append(sr.Measurement(name, float(value), _UNITS[unit]))
     return found

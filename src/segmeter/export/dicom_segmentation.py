@@ -26,11 +26,18 @@ _STACK_POSITION, _CONTENT_GROUP = 0x00209057, 0x00209111
 def finding(job: str, label: int) -> Code:
     if job == "lv":
         return _HEART[label]
-    return Code("3572006", "SCT", "Vertebral body") if job == "spine" else Code("52988006", "SCT", "Lesion")
+    return (
+        Code("3572006", "SCT", "Vertebral body")
+        if job == "spine"
+        else Code("52988006", "SCT", "Lesion")
+    )
 
 
 def build(result: Result, source: SourceFrames) -> Dataset:
-    dataset, first = new_instance(result, source, uid.SegmentationStorage, "SEG", 900), source.images[0]
+    dataset, first = (
+        new_instance(result, source, uid.SegmentationStorage, "SEG", 900),
+        source.images[0],
+    )
     names, organisation = result.label_names(), uid.generate_uid(None)
     second = (_POSITION, _POSITION_GROUP) if source.in_space else (_STACK_POSITION, _CONTENT_GROUP)
     traced = [
@@ -58,24 +65,40 @@ def build(result: Result, source: SourceFrames) -> Dataset:
             LossyImageCompression=first.get("LossyImageCompression") or "00",
             SegmentationType="BINARY",
             SegmentsOverlap="NO",
-            SegmentSequence=[_segment(result, number, *named) for number, named in enumerate(names.items(), 1)],
+            SegmentSequence=[
+                _segment(result, number, *named) for number, named in enumerate(names.items(), 1)
+            ],
             DimensionOrganizationSequence=[item(DimensionOrganizationUID=organisation)],
             DimensionIndexSequence=[
-                item(DimensionOrganizationUID=organisation, DimensionIndexPointer=tag, FunctionalGroupPointer=group)
+                item(
+                    DimensionOrganizationUID=organisation,
+                    DimensionIndexPointer=tag,
+                    FunctionalGroupPointer=group,
+                )
                 for tag, group in ((_SEGMENT_NUMBER, _SEGMENT_GROUP), second)
             ],
             ReferencedSeriesSequence=[
-                item(SeriesInstanceUID=first.SeriesInstanceUID, ReferencedInstanceSequence=[reference(image) for image in source.images])
+                item(
+                    SeriesInstanceUID=first.SeriesInstanceUID,
+                    ReferencedInstanceSequence=[reference(image) for image in source.images],
+                )
             ],
             SharedFunctionalGroupsSequence=[_shared(result, source)],
-            PerFrameFunctionalGroupsSequence=[_per_frame(source, number, frame, steps[frame]) for number, _, frame in traced],
+            PerFrameFunctionalGroupsSequence=[
+                _per_frame(source, number, frame, steps[frame]) for number, _, frame in traced
+            ],
         )
     )
     if source.in_space:
-        dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator = first.FrameOfReferenceUID, ""
+        dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator = (
+            first.FrameOfReferenceUID,
+            "",
+        )
     else:
         dataset.PatientOrientation = ""
-    dataset.add_new("PixelData", "OB", _packed(result.labels[frame] == label for _, label, frame in traced))
+    dataset.add_new(
+        "PixelData", "OB", _packed(result.labels[frame] == label for _, label, frame in traced)
+    )
     return dataset
 
 
@@ -98,7 +121,9 @@ def _segment(result: Result, number: int, label: int, name: str) -> Dataset:
         SegmentLabel=name,
         SegmentAlgorithmType="SEMIAUTOMATIC" if prompted else "AUTOMATIC",
         SegmentAlgorithmName=f"segmeter {result.method}",
-        SegmentedPropertyCategoryCodeSequence=coded(_STRUCTURE if result.job in ("lv", "spine") else _ALTERED),
+        SegmentedPropertyCategoryCodeSequence=coded(
+            _STRUCTURE if result.job in ("lv", "spine") else _ALTERED
+        ),
         SegmentedPropertyTypeCodeSequence=coded(finding(result.job, label)),
     )
 
@@ -112,9 +137,13 @@ def _shared(result: Result, source: SourceFrames) -> Dataset:
     if source.in_space:
         axes = of_frame(*first, "PlaneOrientationSequence", "ImageOrientationPatient")
         spacing = of_frame(*first, "PixelMeasuresSequence", "PixelSpacing")
-        thickness = of_frame(*first, "PixelMeasuresSequence", "SliceThickness") or [np.linalg.norm(np.asarray(result.scan.affine)[:3, 2])]
+        thickness = of_frame(*first, "PixelMeasuresSequence", "SliceThickness") or [
+            np.linalg.norm(np.asarray(result.scan.affine)[:3, 2])
+        ]
         shared.PlaneOrientationSequence = [item(ImageOrientationPatient=_decimals(axes))]
-        shared.PixelMeasuresSequence = [item(PixelSpacing=_decimals(spacing), SliceThickness=_decimals(thickness))]
+        shared.PixelMeasuresSequence = [
+            item(PixelSpacing=_decimals(spacing), SliceThickness=_decimals(thickness))
+        ]
     elif result.scan.spacing:
         shared.PixelMeasuresSequence = [item(PixelSpacing=_decimals(result.scan.spacing))]
     return shared
@@ -124,12 +153,19 @@ def _per_frame(source: SourceFrames, number: int, frame: int, step: int) -> Data
     image, index = source.frames[frame]
     covered = reference(image)
     covered.SpatialLocationsPreserved = "YES"
-    covered.PurposeOfReferenceCodeSequence = coded(Code("121322", "DCM", "Source image for image processing operation"))
+    covered.PurposeOfReferenceCodeSequence = coded(
+        Code("121322", "DCM", "Source image for image processing operation")
+    )
     if int(image.get("NumberOfFrames") or 1) > 1:
         covered.ReferencedFrameNumber = index + 1
     content = item(DimensionIndexValues=[number, step])
     groups = item(
-        DerivationImageSequence=[item(SourceImageSequence=[covered], DerivationCodeSequence=coded(Code("113076", "DCM", "Segmentation")))],
+        DerivationImageSequence=[
+            item(
+                SourceImageSequence=[covered],
+                DerivationCodeSequence=coded(Code("113076", "DCM", "Segmentation")),
+            )
+        ],
         FrameContentSequence=[content],
         SegmentIdentificationSequence=[item(ReferencedSegmentNumber=number)],
     )

@@ -43,8 +43,14 @@ def prompts_of(row: Row) -> dict[str, Any]:
     """The click, box and frame in a row, where it has them."""
     frame = row.numbers("frame")
     if frame and not frame[0].is_integer():
-        raise InputError(f"{row.where}: frame is {row.text('frame')!r}, but must be a whole number.")
-    found = {"click": row.numbers(*CLICK_COLUMNS), "box": row.numbers(*BOX_COLUMNS), "frame": frame and int(frame[0])}
+        raise InputError(
+            f"{row.where}: frame is {row.text('frame')!r}, but must be a whole number."
+        )
+    found = {
+        "click": row.numbers(*CLICK_COLUMNS),
+        "box": row.numbers(*BOX_COLUMNS),
+        "frame": frame and int(frame[0]),
+    }
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -54,4 +60,6 @@ def _case(folder: Path, row: Row) -> IndexedCase:
         raise InputError(f"{row.where} names no image.")
     name = row.text("id") or image
     group = row.text("group") or name
-    return IndexedCase(name, group, folder / image, folder / mask if mask else None, spacing_of(row), row)
+    return IndexedCase(
+        name, group, folder / image, folder / mask if mask else None, spacing_of(row), row
+    )

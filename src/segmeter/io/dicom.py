@@ -103,7 +103,9 @@ def _pane(region: Dataset) -> Pane | None:
     row_mm, col_mm = 10 * abs(value("PhysicalDeltaY")), 10 * abs(value("PhysicalDeltaX"))
     if not (row_mm > 0 and col_mm > 0 and bottom > top and right > left):
         return None
-    return Pane(max(int(top), 0), max(int(left), 0), int(bottom) + 1, int(right) + 1, (row_mm, col_mm))
+    return Pane(
+        max(int(top), 0), max(int(left), 0), int(bottom) + 1, int(right) + 1, (row_mm, col_mm)
+    )
 
 
 def _times(header: Dataset, count: int) -> NDArray[Any] | None:

@@ -43,7 +43,9 @@ def decode_frames(path: Path, header: Dataset, shape: tuple[int, int, int]) -> I
         raise InputError(f"the DICOM file is cut short: it holds {decoded} of {shape[0]} frames.")
 
 
-def _native(stream: BinaryIO, header: Dataset, syntax: str, representation: str) -> Iterator[Samples]:
+def _native(
+    stream: BinaryIO, header: Dataset, syntax: str, representation: str
+) -> Iterator[Samples]:
     options = as_pixel_options(header, pixel_keyword="PixelData", pixel_vr=representation)
     for samples, facts in get_decoder(syntax).iter_array(stream, raw=True, **options):
         yield samples, str(facts["photometric_interpretation"])
@@ -111,4 +113,6 @@ def _palette(header: Dataset) -> Callable[[NDArray[Any]], Frame]:
         table = table >> 8 if table.max() > 255 else table
     colours = table.astype(np.uint8)
     greys = from_rgb(colours[None]).grey[0]
-    return lambda samples: Frame(greys.take(samples), colours[samples[::COLOUR_STEP, ::COLOUR_STEP]])
+    return lambda samples: Frame(
+        greys.take(samples), colours[samples[::COLOUR_STEP, ::COLOUR_STEP]]
+    )

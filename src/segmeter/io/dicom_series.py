@@ -21,13 +21,16 @@ def group_series(paths: list[Path]) -> list[list[Path]]:
         key: object = path
         try:
             header = read_header(path)
-            if "Rows" not in header and "Image" not in header.file_meta.MediaStorageSOPClassUID.name:
+            if (
+                "Rows" not in header
+                and "Image" not in header.file_meta.MediaStorageSOPClassUID.name
+            ):
                 continue  # a DICOMDIR or a report
             if "ImagePositionPatient" in header and numbers(header, "NumberOfFrames") in ([], [1]):
                 turn = np.round(numbers(header, "ImageOrientationPatient"), 1) + 0.0
                 tags = ("SeriesInstanceUID", "EchoNumbers", "ImageType", "Rows", "Columns")
                 key = (*(text(header, tag) for tag in tags), *turn)
-        except Exception:  # noqa: S110  a damaged file stands alone, and is named when it is read
+        except Exception:
             pass
         groups.setdefault(key, []).append(path)
     return list(groups.values())
@@ -95,7 +98,9 @@ def _rescale(header: Dataset, index: int) -> tuple[float, float]:
     return (slope or [1])[0] or 1, (intercept or [0])[0]
 
 
-def _slice_step(positions: NDArray[Any], normal: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
+def _slice_step(
+    positions: NDArray[Any], normal: NDArray[Any], notes: list[str]
+) -> NDArray[Any] | None:
     if len(positions) == 1:
         return None
     steps = np.diff(positions, axis=0)

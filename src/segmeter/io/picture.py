@@ -24,7 +24,9 @@ def _opened(path: Path) -> Image.Image:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is lower
             return Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError as error:
-        raise InputError("it claims more than the limit of 8,192 x 8,192 pixels a frame.") from error
+        raise InputError(
+            "it claims more than the limit of 8,192 x 8,192 pixels a frame."
+        ) from error
 
 
 def open_picture(path: Path) -> Stored:

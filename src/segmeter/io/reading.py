@@ -23,10 +23,18 @@ RESULT_FILE = "result.json"
 Location = str | os.PathLike[str] | Sequence[Path]
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM", b"GIF8")
-_BARE_DICOM_SIGNATURES = (b"\x02\x00\x00\x00", b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
+_BARE_DICOM_SIGNATURES = (
+    b"\x02\x00\x00\x00",
+    b"\x08\x00\x00\x00",
+    b"\x08\x00\x05\x00",
+    b"\x08\x00\x08\x00",
+    b"\x08\x00\x16\x00",
+)
 
 
-def read(path: Location, spacing: Sequence[float] | None = None, *, frame_rate: float | None = None) -> Scan:
+def read(
+    path: Location, spacing: Sequence[float] | None = None, *, frame_rate: float | None = None
+) -> Scan:
     """Read a file, a DICOM series folder or a folder of frames. Nothing is reoriented.
 
     `spacing`, as (row_mm, col_mm), replaces whatever calibration the file has, and `frame_rate`,
@@ -84,7 +92,9 @@ def find_scans(path: str | os.PathLike[str]) -> list[Location]:
         return [path]
     with naming(path):
         series, _ = _folder_contents(path)
-    return [files if len(files) > 1 else files[0] for files in series] if len(series) > 1 else [path]
+    return (
+        [files if len(files) > 1 else files[0] for files in series] if len(series) > 1 else [path]
+    )
 
 
 def read_labels(path: Path, like: Scan | None = None) -> NDArray[Any]:
@@ -187,7 +197,9 @@ def _folder_contents(folder: Path) -> tuple[list[list[Path]], list[Path]]:
     # By name, so that a damaged frame is an error and not a silent gap.
     pictures = [path for path in files if path.suffix.lower() in picture.SUFFIXES]
     if not series and not pictures:
-        raise InputError("the folder holds no DICOM images and no pictures. Name the files instead.")
+        raise InputError(
+            "the folder holds no DICOM images and no pictures. Name the files instead."
+        )
     return series, pictures
 
 

@@ -60,7 +60,9 @@ def read_table(path: Path, required: Sequence[str] = (), any_of: Sequence[str] =
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
     content = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(content, newline=None), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(content, newline=None), delimiter=delimiter, skipinitialspace=True
+        )
         try:
             for _, cells in zip(range(_HEADER_WITHIN), reader, strict=False):
                 names = [re.sub(r"[\s-]+", "_", _tidy(cell).casefold()) for cell in cells]
@@ -68,7 +70,9 @@ def read_table(path: Path, required: Sequence[str] = (), any_of: Sequence[str] =
                     return _rows(path, reader, names, decimal_comma=delimiter == ";")
         except csv.Error as error:
             raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
-    raise InputError(f"{path} is not a CSV table with the column(s) {', '.join(required) or ' or '.join(any_of)}.")
+    raise InputError(
+        f"{path} is not a CSV table with the column(s) {', '.join(required) or ' or '.join(any_of)}."
+    )
 
 
 def _rows(path: Path, reader: Any, names: list[str], *, decimal_comma: bool) -> list[Row]:
@@ -79,7 +83,10 @@ def _rows(path: Path, reader: Any, names: list[str], *, decimal_comma: bool) -> 
         cells, where = [_tidy(cell) for cell in line], f"{path}, line {reader.line_num}"
         if any(cells[len(names) :]):
             raise InputError(f"{where} has more cells than the header has columns.")
-        if any("\n" in cell and cell.count(reader.dialect.delimiter) >= len(names) - 1 for cell in cells):
+        if any(
+            "\n" in cell and cell.count(reader.dialect.delimiter) >= len(names) - 1
+            for cell in cells
+        ):
             raise InputError(f"{where}: a quotation mark above it is never closed.")
         if any(cells) and [cell.casefold() for cell in cells] != names:
             rows.append(Row(dict(zip(names, cells, strict=False)), where, decimal_comma))
@@ -88,7 +95,7 @@ def _rows(path: Path, reader: Any, names: list[str], *, decimal_comma: bool) -> 
 
 def _tidy(cell: str) -> str:
     cell = unicodedata.normalize("NFC", cell).strip().strip("\N{ZERO WIDTH SPACE}\N{BOM}")
-    return re.sub(r'''^="(.*)"$|^'([=+@-].*)''', r"\1\2", cell)  # two ways to keep text as text
+    return re.sub(r"""^="(.*)"$|^'([=+@-].*)""", r"\1\2", cell)  # two ways to keep text as text
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -105,5 +112,9 @@ def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[\d.,]+", value)
+    formula = (
+        isinstance(value, str)
+        and value.lstrip().startswith(("=", "+", "-", "@"))
+        and not re.fullmatch(r"-[\d.,]+", value)
+    )
     return f"'{value}" if formula else value

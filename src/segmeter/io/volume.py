@@ -68,7 +68,9 @@ def open_itk(path: Path) -> Stored:
     beside = [path.with_suffix(suffix) for suffix in (".raw", ".zraw", ".raw.gz")]
     files = [path, *(file for file in beside if file.is_file())]
     name = "MetaImage" if path.suffix.lower().startswith(".mh") else "NRRD"
-    return _stored(name, files, (*size, components) if sequence else size, LPS_TO_RAS @ affine, voxels)
+    return _stored(
+        name, files, (*size, components) if sequence else size, LPS_TO_RAS @ affine, voxels
+    )
 
 
 def _stored(

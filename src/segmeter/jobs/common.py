@@ -5,26 +5,28 @@ import functools
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segmeter.algorithms import masks
 from segmeter.algorithms.scan_region import ScanRegion, find_scan_region
+from segmeter.algorithms.sequence import Continuity, continuity
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
 from segmeter.scan import Scan, Spacing
 
-_REGIONS: weakref.WeakKeyDictionary[Scan, ScanRegion] = weakref.WeakKeyDictionary()
+Fact = TypeVar("Fact")
+
+FrameCache = dict[int, Any]
+"""What was measured in each frame. Whoever changes a frame, or the calibration, drops its entry."""
 
 UNCALIBRATED = (
     "The scan has no usable calibration, so sizes are in pixels only. Give --spacing "
     "ROW_MM,COL_MM (spacing= in Python) for millimetres."
 )
-ACROSS_PANES = (
-    "The contour does not lie within one calibrated pane of the screen, so sizes are in pixels only."
-)
+ACROSS_PANES = "The contour does not lie within one calibrated pane of the screen, so sizes are in pixels only."
 
 
 @dataclass
@@ -37,6 +39,10 @@ class Remarks:
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def add(self, other: "Remarks") -> None:
+        self.notes = list(dict.fromkeys(self.notes + other.notes))
+        self.doubts = list(dict.fromkeys(self.doubts + other.doubts))
 
     def doubt(self, sentence: str) -> None:
         if sentence not in self.doubts:
@@ -54,6 +60,7 @@ class Tracing:
     remarks: Remarks = field(default_factory=Remarks)
     soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
     """By frame, logit maps with the windows that they lie in."""
+    cache: FrameCache = field(default_factory=dict)
     pictures: dict[str, Callable[[], NDArray[Any]]] = field(default_factory=dict)
 
     def provenance(self) -> dict[str, Any]:
@@ -83,14 +90,18 @@ def checked_labels(labels: ArrayLike, scan: Scan, name: str = "labels") -> NDArr
     values = np.asarray(labels)
     values = values[None] if values.ndim == 2 else values
     if values.shape != scan.frames.shape:
-        raise InputError(f"The {name} have shape {values.shape}, but the scan has {scan.frames.shape}.")
+        raise InputError(
+            f"The {name} have shape {values.shape}, but the scan has {scan.frames.shape}."
+        )
     whole = values.astype(np.uint8, copy=False) if values.dtype.kind in "buif" else None
     if whole is None or (values.dtype != np.uint8 and (whole != values).any()):
         raise InputError(f"The {name} must be whole numbers from 0 to 255.")
     return np.ascontiguousarray(whole)
 
 
-def choose_method(methods: Mapping[str, type], method: str | None, options: Any, model: object = None) -> tuple[str, Any]:
+def choose_method(
+    methods: Mapping[str, type], method: str | None, options: Any, model: object = None
+) -> tuple[str, Any]:
     """The method's name and its options. The first method is the default; options imply theirs."""
     if method is None:
         fitting = (name for name, kind in methods.items() if type(options) is kind)
@@ -101,7 +112,9 @@ def choose_method(methods: Mapping[str, type], method: str | None, options: Any,
         raise InputError(f"The method {method} uses no model; leave one of the two out.")
     kind = methods[method]
     if options is not None and type(options) is not kind:
-        raise InputError(f"The method {method} takes {kind.__name__}, not {type(options).__name__}.")
+        raise InputError(
+            f"The method {method} takes {kind.__name__}, not {type(options).__name__}."
+        )
     return method, kind() if options is None else options
 
 
@@ -121,12 +134,16 @@ def side_of_seam(region: ScanRegion, col: float) -> ScanRegion:
         return region
     mask = region.mask.copy()
     mask[:, slice(region.seam, None) if col < region.seam else slice(region.seam)] = False
-    return dataclasses.replace(region, mask=mask, box=Box.around(mask) if mask.any() else region.box)
+    return dataclasses.replace(
+        region, mask=mask, box=Box.around(mask) if mask.any() else region.box
+    )
 
 
 def untagged_split(scan: Scan, region: ScanRegion, remarks: Remarks) -> None:
     if region.seam is not None and len(scan.panes) < 2:
-        remarks.doubt("The screen looks split in two, and the header does not say so; each side is traced apart.")
+        remarks.doubt(
+            "The screen looks split in two, and the header does not say so; each side is traced apart."
+        )
 
 
 def own_side(scan: Scan, col: float, remarks: Remarks) -> slice:
@@ -150,7 +167,9 @@ def numbered_parts(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
         parts, count = ndimage.label(labels, np.ones((3, 3, 3)))
     if count > 255:
-        raise InputError(f"The mask falls into {count} parts; the limit is 255. Remove its specks first.")
+        raise InputError(
+            f"The mask falls into {count} parts; the limit is 255. Remove its specks first."
+        )
     return parts.reshape(labels.shape).astype(np.uint8)
 
 
@@ -178,14 +197,27 @@ def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: plain(value) for key, value in values.items()}
 
 
+def once_a_scan(work: Callable[[Scan], Fact]) -> Callable[[Scan], Fact]:
+    """Keep the answer for as long as the scan lives."""
+    known: weakref.WeakKeyDictionary[Scan, Fact] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(work)
+    def remembered(scan: Scan) -> Fact:
+        if scan not in known:
+            known[scan] = work(scan)
+        return known[scan]
+
+    return remembered
+
+
+@once_a_scan
+def continuity_of(scan: Scan) -> Continuity:
+    return continuity(scan.frames, region_of(scan).box)
+
+
+@once_a_scan
 def region_of(scan: Scan) -> ScanRegion:
     """Where the ultrasound is, within the header's panes when it has any."""
-    if scan not in _REGIONS:
-        _REGIONS[scan] = _find_region(scan)
-    return _REGIONS[scan]
-
-
-def _find_region(scan: Scan) -> ScanRegion:
     boxes = [Box(*pane[:4]) for pane in scan.panes]
     region = find_scan_region(scan.frames, functools.reduce(Box.joined, boxes) if boxes else None)
     beside = [b.left for a in boxes for b in boxes if a.right <= b.left + 1]

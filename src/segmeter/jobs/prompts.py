@@ -55,6 +55,18 @@ def box_of(box: Any, scan: Scan) -> Box:
     return inside
 
 
+def line_of(points: Any) -> NDArray[np.float64]:
+    """The (x, y) points of a drawn line, which may leave the picture."""
+    line = [_numbers(point, "A point", "(x, y)") for point in several(points)]
+    if not 0 < len(line) <= 10_000 or np.abs(line).max() > 1e5:
+        raise InputError("A line needs from 1 to 10,000 points, near the picture.")
+    return np.array(line)[:, ::-1] + 0.5
+
+
+def public_points(points: NDArray[Any]) -> list[list[float]]:
+    return np.round(points[:, ::-1] - 0.5, 2).tolist()
+
+
 def corners_of(box: Box) -> tuple[float, float, float, float]:
     return box.left, box.top, box.right - 1, box.bottom - 1
 

@@ -23,10 +23,38 @@ class Job:
 
 
 JOBS = {
-    "lv": Job(lv.segment_lv, lv.measure_lv, lv.METHODS, ("view", "box", "bsa"), ("view", "beats", "bsa"), ("lv", "detector")),
-    "lesion": Job(lesion.segment_lesion, lesion.measure_lesion, lesion.METHODS, ("click", "box", "include", "exclude", "frame"), (), ("lesion",)),
-    "breast": Job(breast.segment_breast, lesion.measure_lesion, breast.METHODS, ("box",), (), ("breast", "lesion")),
-    "spine": Job(spine.segment_spine, spine.measure_spine, spine.METHODS, ("lowest", "anterior"), ("lowest", "anterior"), ("spine",)),
+    "lv": Job(
+        lv.segment_lv,
+        lv.measure_lv,
+        lv.METHODS,
+        ("view", "box", "bsa"),
+        ("view", "beats", "bsa"),
+        ("lv", "detector"),
+    ),
+    "lesion": Job(
+        lesion.segment_lesion,
+        lesion.measure_lesion,
+        lesion.METHODS,
+        ("click", "box", "include", "exclude", "frame"),
+        (),
+        ("lesion",),
+    ),
+    "breast": Job(
+        breast.segment_breast,
+        lesion.measure_lesion,
+        breast.METHODS,
+        ("box",),
+        (),
+        ("breast", "lesion"),
+    ),
+    "spine": Job(
+        spine.segment_spine,
+        spine.measure_spine,
+        spine.METHODS,
+        ("lowest", "anterior"),
+        ("lowest", "anterior"),
+        ("spine",),
+    ),
 }
 
 
@@ -39,6 +67,8 @@ def job_named(name: str) -> Job:
 def measure(job: str, scan: Scan, labels: Any, choices: Mapping[str, Any], **more: Any) -> Result:
     """Measure labels for any job, under those of `choices` that apply to it."""
     known = job_named(job)
-    result = known.measure(scan, labels, **{name: choices.get(name) for name in known.choices}, **more)
+    result = known.measure(
+        scan, labels, **{name: choices.get(name) for name in known.choices}, **more
+    )
     result.job = job
     return result

@@ -20,10 +20,22 @@ _MOST_COLOURED = 0.03
 _MOST_ON_EDGE = 0.15
 
 
-def report(job: str, scan: Scan, tracing: Tracing, choices: dict[str, Any], second_plane: Result | None = None) -> Result:
+def report(
+    job: str,
+    scan: Scan,
+    tracing: Tracing,
+    choices: dict[str, Any],
+    second_plane: Result | None = None,
+) -> Result:
     labels, remarks = tracing.labels, tracing.remarks
-    found = each(lambda frame: _sections(scan, labels[frame], frame, remarks), range(len(labels)))
-    sections = {(frame, label): s for frame, in_frame in enumerate(found) for label, s in in_frame.items()}
+    unknown = [frame for frame in range(len(labels)) if frame not in tracing.cache]
+    tracing.cache.update(
+        zip(unknown, each(lambda f: _sections(scan, labels[f], f), unknown), strict=True)
+    )
+    sections = {}
+    for frame, (in_frame, own) in sorted(tracing.cache.items()):
+        sections |= {(frame, label): section for label, section in in_frame.items()}
+        remarks.add(own)
     frames = [
         common.rounded({"lesion": label, "frame": frame} | section.values)
         for (frame, label), section in sections.items()
@@ -36,7 +48,9 @@ def report(job: str, scan: Scan, tracing: Tracing, choices: dict[str, Any], seco
         _review(scan, labels[lesions[-1]["frame"]] == label, label, remarks)
     measurements: dict[str, Any] = dict.fromkeys(KEYS) | {"lesions": len(lesions)}
     if lesions:
-        measurements |= {key: value for key, value in max(lesions, key=_size).items() if key in KEYS}
+        measurements |= {
+            key: value for key, value in max(lesions, key=_size).items() if key in KEYS
+        }
     else:
         remarks.note("No lesion was found, so there is nothing to measure.")
     if second_plane is not None:
@@ -58,24 +72,37 @@ def _size(row: dict[str, Any]) -> float:
     return float(row["area_mm2"] or row["area_px"] * 1e-9)
 
 
-def _sections(scan: Scan, labels: Any, frame: int, remarks: Remarks) -> dict[int, Section]:
-    sections = {}
+def _sections(scan: Scan, labels: Any, frame: int) -> tuple[dict[int, Section], Remarks]:
+    sections, remarks = {}, Remarks()
     for label in range(1, int(labels.max()) + 1):
         mask = labels == label
         if mask.any():
-            section = measure_section(scan.frames[frame], mask, scan.aspect, common.calibration(scan, mask, remarks))
+            section = measure_section(
+                scan.frames[frame], mask, scan.aspect, common.calibration(scan, mask, remarks)
+            )
             if scan.coloured_share(frame, mask) > _MOST_COLOURED:
                 section.values.update(dict.fromkeys(GREY_KEYS))
-                remarks.doubt("Colour lies over the lesion: it hides the border, and grey levels are not measured.")
+                remarks.doubt(
+                    "Colour lies over the lesion: it hides the border, and grey levels are not measured."
+                )
+            if not section.one_piece:
+                remarks.doubt(
+                    f"Lesion {label} has holes or several pieces: its area counts them, and its axes do not."
+                )
             sections[label] = section
-    return sections
+    return sections, remarks
 
 
 def _review(scan: Scan, mask: Any, label: int, remarks: Remarks) -> None:
     box = Box.around(mask)
     rows, cols = mask.shape
-    if min(box.top, box.left, rows - box.bottom, cols - box.right) < 0.01 * max(rows, cols) and common.share_on_edge(mask, np.ones_like(mask)) > _MOST_ON_EDGE:
-        remarks.doubt(f"Lesion {label} is cut by the picture's edge, so it is larger than measured.")
+    if (
+        min(box.top, box.left, rows - box.bottom, cols - box.right) < 0.01 * max(rows, cols)
+        and common.share_on_edge(mask, np.ones_like(mask)) > _MOST_ON_EDGE
+    ):
+        remarks.doubt(
+            f"Lesion {label} is cut by the picture's edge, so it is larger than measured."
+        )
     if min(box.height, box.width) < 4:
         remarks.doubt(f"Lesion {label} is under 4 pixels across, too small to measure well.")
 
@@ -92,8 +119,12 @@ def _with_second_plane(first: dict[str, Any], other: Result, remarks: Remarks) -
         return {}
     shallower, deeper = sorted([first["depth_mm"], second["depth_mm"]])
     if shallower < 0.7 * deeper:
-        remarks.doubt(f"The lesion is {shallower:.1f} mm deep in one plane and {deeper:.1f} mm in the other: they do not cross at its middle.")
-    volume = math.pi / 6 * first["long_axis_mm"] * first["short_axis_mm"] * second["width_mm"] / 1000
+        remarks.doubt(
+            f"The lesion is {shallower:.1f} mm deep in one plane and {deeper:.1f} mm in the other: they do not cross at its middle."
+        )
+    volume = (
+        math.pi / 6 * first["long_axis_mm"] * first["short_axis_mm"] * second["width_mm"] / 1000
+    )
     return {"third_axis_mm": second["width_mm"], "volume_ml": volume}
 
 
@@ -102,23 +133,36 @@ def _length(values: dict[str, Any], name: str) -> str:
     return f"{values[f'{name}_px']:.0f} px" if millimetres is None else f"{millimetres:.1f} mm"
 
 
-def _figure(scan: Scan, m: dict[str, Any], sections: dict[tuple[int, int], Section], rows: list[dict[str, Any]]) -> Figure:
+def _figure(
+    scan: Scan,
+    m: dict[str, Any],
+    sections: dict[tuple[int, int], Section],
+    rows: list[dict[str, Any]],
+) -> Figure:
     if not m["lesions"]:
         return Figure("No lesion found", [Panel(len(scan.frames) // 2, "")])
     area = f"{m['area_px']} px" if m["area_mm2"] is None else f"{m['area_mm2']:.1f} mm2"
     headline = "Lesion" if m["lesions"] == 1 else f"{m['lesions']} lesions, the largest"
-    headline += f" {_length(m, 'long_axis')} x {_length(m, 'short_axis')}, area {area}"
+    headline += f" {_length(m, 'long_axis')[:-3]} x {_length(m, 'short_axis')}, area {area}"
     headline += "" if m["volume_ml"] is None else f", volume {m['volume_ml']:.2f} ml"
-    marks = []
+    marks: dict[int, list[Mark]] = {}
     for (frame, label), section in sections.items():
-        if frame == m["frame"]:
-            name = f"{label}: " if m["lesions"] > 1 else ""
-            marks.append(Mark(section.long_axis, "caliper", name + _length(section.values, "long_axis")))
-            marks.append(Mark(section.short_axis, "caliper", _length(section.values, "short_axis")))
+        name = f"{label}: " if m["lesions"] > 1 else ""
+        marks.setdefault(frame, []).extend(
+            [
+                Mark(section.long_axis, "caliper", name + _length(section.values, "long_axis")),
+                Mark(section.short_axis, "caliper", _length(section.values, "short_axis")),
+            ]
+        )
     key = "area_px" if any(row["area_mm2"] is None for row in rows) else "area_mm2"
     areas = np.full(len(scan.frames), np.nan)
     for row in rows:
         if row["lesion"] == m["lesion"]:
             areas[row["frame"]] = row[key]
     title = f"Largest section, frame {m['frame']}" if len(scan.frames) > 1 else ""
-    return Figure(headline, [Panel(m["frame"], title, marks)], Curve(f"Area, {key[5:]}", areas, {m["frame"]: "largest"}))
+    return Figure(
+        headline,
+        [Panel(m["frame"], title, marks[m["frame"]])],
+        Curve(f"Area, {key[5:]}", areas, {m["frame"]: "largest"}),
+        marks,
+    )

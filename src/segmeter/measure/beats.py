@@ -111,8 +111,14 @@ def _without_blips(turns: list[int], curve: NDArray[Any], times: NDArray[Any]) -
     turns = list(turns)
     while len(turns) > 3:
         swings, durations = np.abs(np.diff(curve[turns])), np.diff(times[turns])
-        limit = min(_SHORTEST_SYSTOLE, 0.5 * float(np.median(durations[swings >= 0.7 * swings.max()])))
-        brief = [i for i in range(1, len(turns) - 2) if durations[i] < limit and swings[i] <= min(swings[i - 1], swings[i + 1])]
+        limit = min(
+            _SHORTEST_SYSTOLE, 0.5 * float(np.median(durations[swings >= 0.7 * swings.max()]))
+        )
+        brief = [
+            i
+            for i in range(1, len(turns) - 2)
+            if durations[i] < limit and swings[i] <= min(swings[i - 1], swings[i + 1])
+        ]
         if not brief:
             break
         first = min(brief, key=lambda i: swings[i])

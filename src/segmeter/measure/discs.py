@@ -46,7 +46,9 @@ def disc_volume(length: float, first: NDArray[Any], second: NDArray[Any]) -> flo
     return float(math.pi / 4 * length / DISCS * (first @ second))
 
 
-def chamber(labels: NDArray[Any], pixel: tuple[float, float], label: int = CAVITY) -> Chamber | None:
+def chamber(
+    labels: NDArray[Any], pixel: tuple[float, float], label: int = CAVITY
+) -> Chamber | None:
     """The ventricle or the atrium of a (rows, cols) frame; None when too small to have a shape."""
     mask = labels == label
     if not mask.any():
@@ -61,7 +63,9 @@ def chamber(labels: NDArray[Any], pixel: tuple[float, float], label: int = CAVIT
     base = (wall[0] + wall[-1]) / 2
     reach = np.linalg.norm(wall - base, axis=1)
     # On a round apex the single farthest point wanders; the middle of the far cap does not.
-    cap = np.maximum(reach - 0.985 * reach.max(), 0) * (np.abs(np.arange(len(wall)) - reach.argmax()) < len(wall) / 8)
+    cap = np.maximum(reach - 0.985 * reach.max(), 0) * (
+        np.abs(np.arange(len(wall)) - reach.argmax()) < len(wall) / 8
+    )
     direction = cap @ (wall - base)
     direction /= np.linalg.norm(direction)
     length = float(((wall - base) @ direction).max())
@@ -70,12 +74,18 @@ def chamber(labels: NDArray[Any], pixel: tuple[float, float], label: int = CAVIT
     return Chamber(wall, axis, contour.chords(wall, base, direction, centres))
 
 
-def _on_mitral_ring(labels: NDArray[Any], points: Points, box: Box, label: int) -> masks.Mask | None:
+def _on_mitral_ring(
+    labels: NDArray[Any], points: Points, box: Box, label: int
+) -> masks.Mask | None:
     """Which outline points face the other chamber, or at least no muscle; None with no such clue."""
     radius = max(2, round(box.size / 40))
-    rows, cols = Box.centred(box.centre, box.height + 4 * radius, box.width + 4 * radius).slices(labels.shape)
+    rows, cols = Box.centred(box.centre, box.height + 4 * radius, box.width + 4 * radius).slices(
+        labels.shape
+    )
     near = labels[rows, cols]
-    at = tuple(np.clip(points - (rows.start, cols.start), 0, np.subtract(near.shape, 1)).astype(int).T)
+    at = tuple(
+        np.clip(points - (rows.start, cols.start), 0, np.subtract(near.shape, 1)).astype(int).T
+    )
 
     def share(value: int) -> NDArray[Any]:
         window = (2 * radius + 1, 2 * radius + 1)
@@ -102,4 +112,6 @@ def _wall_by_shape(points: Points) -> Points:
     ordered = np.sort(corners)
     side = int(np.linalg.norm(points[ordered] - points[np.roll(ordered, -1)], axis=1).argmin())
     first, last = ordered[side], ordered[(side + 1) % 3]
-    return _wall_beyond(points, (np.arange(len(points)) - first) % len(points) <= (last - first) % len(points))
+    return _wall_beyond(
+        points, (np.arange(len(points)) - first) % len(points) <= (last - first) % len(points)
+    )

@@ -30,9 +30,12 @@ class Section:
     values: dict[str, Any]
     long_axis: Points
     short_axis: Points
+    one_piece: bool
 
 
-def measure_section(picture: NDArray[Any], mask: masks.Mask, aspect: float, spacing: Spacing | None) -> Section:
+def measure_section(
+    picture: NDArray[Any], mask: masks.Mask, aspect: float, spacing: Spacing | None
+) -> Section:
     """Lengths in `_px` count pixel widths, so that they compare along both axes."""
     pixel = np.array([spacing[0] / spacing[1] if spacing else aspect, 1.0])
     box = Box.around(mask)
@@ -47,25 +50,40 @@ def measure_section(picture: NDArray[Any], mask: masks.Mask, aspect: float, spac
     perimeter, enclosed = contour.length(ring, closed=True), contour.area(ring)
     lengths = (perimeter, longest, float(contour.spans(short_axis)), width, depth)
     area = int(np.count_nonzero(mask))
-    values: dict[str, Any] = {"area_px": area, "area_mm2": spacing and area * spacing[0] * spacing[1]}
+    values: dict[str, Any] = {
+        "area_px": area,
+        "area_mm2": spacing and area * spacing[0] * spacing[1],
+    }
     for name, length in zip(_LENGTHS, lengths, strict=True):
         values |= {f"{name}_px": length, f"{name}_mm": spacing and length * spacing[1]}
     values |= {
         "depth_over_width": depth / width,
-        "orientation_degrees": (math.degrees(math.atan2(-direction[0], direction[1])) + 90) % 180 - 90,
+        "orientation_degrees": (math.degrees(math.atan2(-direction[0], direction[1])) + 90) % 180
+        - 90,
         "circularity": min(4 * math.pi * enclosed / perimeter**2, 1.0),
         "solidity": min(enclosed / contour.area(corners), 1.0),
     }
     inside, around = grey_levels(picture, mask)
-    values |= {"mean_grey": inside, "ring_grey": around, "echogenicity_ratio": inside / around if around else None}
-    return Section(values, long_axis / pixel, short_axis / pixel)
+    values |= {
+        "mean_grey": inside,
+        "ring_grey": around,
+        "echogenicity_ratio": inside / around if around else None,
+    }
+    return Section(
+        values,
+        long_axis / pixel,
+        short_axis / pixel,
+        abs(enclosed / pixel[0] - area) < 0.05 * area + 4,
+    )
 
 
 def grey_levels(picture: NDArray[Any], mask: masks.Mask) -> tuple[float, float | None]:
     """The mean inside a mask, and in a ring around it that is a tenth of its size wide."""
     box = Box.around(mask)
     reach = max(round(box.size / 10), 2)
-    where = Box.centred(box.centre, box.height + 2 * reach, box.width + 2 * reach).slices(mask.shape)
+    where = Box.centred(box.centre, box.height + 2 * reach, box.width + 2 * reach).slices(
+        mask.shape
+    )
     step = max(reach // 4, 1)
     inside, near = mask[where], picture[where]
     sparse = np.ascontiguousarray(inside[::step, ::step])

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from segmeter.algorithms import contour
 from segmeter.measure.beats import Beats, find_beats
 from segmeter.measure.discs import ATRIUM, CAVITY, Chamber, chamber, disc_volume
-from segmeter.parallel import each
 from segmeter.scan import Scan, Spacing
 
 BEAT_KEYS = (
@@ -53,15 +52,23 @@ def measure_plane(
     *,
     short_axis: bool = False,
     chosen: Sequence[tuple[int, int]] | None = None,
+    cache: dict[int, Any] | None = None,
 ) -> Plane:
     pixel = spacing or (scan.aspect, 1.0)
-    areas = np.array([np.count_nonzero(frame == CAVITY) or np.nan for frame in labels], float)
-    if short_axis:
-        chambers: list[Chamber | None] = [None] * len(labels)
-        sizes = areas
-    else:
-        chambers = each(lambda frame: chamber(labels[frame], pixel), range(len(labels)))
-        sizes = np.array([found.volume if found else np.nan for found in chambers])
+    known = {} if cache is None else cache
+    for frame, traced in enumerate(labels):
+        if frame not in known or known[frame][0] != (pixel, short_axis):
+            area = np.count_nonzero(traced == CAVITY) or np.nan
+            known[frame] = (
+                (pixel, short_axis),
+                area,
+                None if short_axis else chamber(traced, pixel),
+            )
+    areas = np.array([known[frame][1] for frame in range(len(labels))], float)
+    chambers = [known[frame][2] for frame in range(len(labels))]
+    sizes = (
+        areas if short_axis else np.array([found.volume if found else np.nan for found in chambers])
+    )
     beats = find_beats(sizes, scan.times, scan.r_waves)
     if chosen is not None:
         pairs = [pair for pair in chosen if np.isfinite(sizes[list(pair)]).all()]
@@ -79,7 +86,9 @@ def frame_row(plane: Plane, frame: int) -> dict[str, Any]:
     }
 
 
-def beat_row(plane: Plane, ed: int, es: int, *, with_atrium: bool, second: Plane | None = None) -> dict[str, Any]:
+def beat_row(
+    plane: Plane, ed: int, es: int, *, with_atrium: bool, second: Plane | None = None
+) -> dict[str, Any]:
     """BEAT_KEYS. With a `second` plane, volumes join this beat with that plane's mean beat."""
     row: dict[str, Any] = dict.fromkeys(BEAT_KEYS)
     for phase, frame in (("ed", ed), ("es", es)):
@@ -99,13 +108,22 @@ def beat_row(plane: Plane, ed: int, es: int, *, with_atrium: bool, second: Plane
         # With no common unit, the two views are taken to show the same long axis.
         scale = 1.0 if calibrated else mean_length(plane) / mean_length(second)
         edv, esv = _biplane(full, fulls, scale), _biplane(empty, empties, scale)
-        strains.append(float(np.mean([_strain(*pair) for pair in zip(fulls, empties, strict=True)])))
-        others = [chamber(second.labels[frame], second.pixel, ATRIUM) for _, frame in second.beats.pairs]
+        strains.append(
+            float(np.mean([_strain(*pair) for pair in zip(fulls, empties, strict=True)]))
+        )
+        others = [
+            chamber(second.labels[frame], second.pixel, ATRIUM) for _, frame in second.beats.pairs
+        ]
         atria = [other for other in others if other]
         atrial = _biplane(atrium, atria, scale) if atrium and atria else None
     row |= {"ef_percent": 100 * (1 - esv / edv), "longitudinal_strain_percent": np.mean(strains)}
     if calibrated:
-        volumes = {"edv_ml": edv, "esv_ml": esv, "stroke_volume_ml": edv - esv, "atrial_volume_ml": atrial}
+        volumes = {
+            "edv_ml": edv,
+            "esv_ml": esv,
+            "stroke_volume_ml": edv - esv,
+            "atrial_volume_ml": atrial,
+        }
         row |= {key: volume / 1000 for key, volume in volumes.items() if volume is not None}
     return row
 
@@ -121,7 +139,9 @@ def mean_length(plane: Plane) -> float:
 
 def _biplane(first: Chamber, others: list[Chamber], scale: float) -> float:
     length = max(first.length, scale * float(np.mean([other.length for other in others])))
-    return disc_volume(length, first.diameters, scale * np.mean([o.diameters for o in others], axis=0))
+    return disc_volume(
+        length, first.diameters, scale * np.mean([o.diameters for o in others], axis=0)
+    )
 
 
 def _strain(full: Chamber, empty: Chamber) -> float:

@@ -35,7 +35,9 @@ class Body:
         return math.degrees(math.atan2(rows, -cols))
 
 
-def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | None = None) -> Body | None:
+def measure_body(
+    mask: masks.Mask, pixel: tuple[float, float], column: Points | None = None
+) -> Body | None:
     """`column` is the spine's direction here, downward; None when the body has no shape to measure.
 
     Corners are rounded and often carry spurs, so the wall heights are read from a parabola
@@ -48,7 +50,12 @@ def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | 
     for _ in range(3):
         back = np.array([-down[1], down[0]])
         levels = ring @ down
-        waist = contour.chords(ring, np.zeros(2), down, levels.min() + np.ptp(levels) * np.array([0.35, 0.5, 0.65])) @ back
+        waist = (
+            contour.chords(
+                ring, np.zeros(2), down, levels.min() + np.ptp(levels) * np.array([0.35, 0.5, 0.65])
+            )
+            @ back
+        )
         front, rear = waist[:, 0].mean(), waist[:, 1].mean()
         cuts = contour.chords(ring, np.zeros(2), back, front + _ALONG * (rear - front))[:, ::-1]
         if rear <= front or not contour.spans(cuts[_PLATE]).all():
@@ -59,6 +66,11 @@ def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | 
 
     plates = np.polyfit(_ALONG[_PLATE], cuts[_PLATE].reshape(-1, 4), 2)
     walls = (np.vander([_INSET, 1 - _INSET], 3) @ plates).reshape(2, 2, 2)
+    for wall, near in zip(
+        walls, (cuts[:8], cuts[-8:]), strict=True
+    ):  # never beyond the corner itself
+        levels = near @ down
+        wall += np.outer(np.clip(wall @ down, levels.min(), levels.max()) - wall @ down, down)
     heights = np.array([walls[0], cuts[_MIDDLE].mean(axis=0), walls[1]])
     return Body(heights, float(rear - front), np.count_nonzero(mask) * pixel[0] * pixel[1])
 
@@ -66,7 +78,9 @@ def measure_body(mask: masks.Mask, pixel: tuple[float, float], column: Points | 
 def _first_axis(ring: Points, column: Points) -> Points:
     """The side of the smallest enclosing rectangle that runs most nearly down the column."""
     angle = math.radians(cv2.minAreaRect(ring.astype(np.float32))[2])
-    sides = np.array([(math.cos(angle + turn), math.sin(angle + turn)) for turn in np.arange(4) * math.pi / 2])
+    sides = np.array(
+        [(math.cos(angle + turn), math.sin(angle + turn)) for turn in np.arange(4) * math.pi / 2]
+    )
     return sides[(sides @ column).argmax()]
 
 

@@ -33,14 +33,18 @@ class Network:
         import onnxruntime
 
         if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path.name} is over the limit of {_MAX_BYTES // 10**6} MB for a model.")
+            raise InputError(
+                f"{path.name} is over the limit of {_MAX_BYTES // 10**6} MB for a model."
+            )
         contents = path.read_bytes()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
         try:
-            self._session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                contents, options, ["CPUExecutionProvider"]
+            )
             metadata = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             version, made_for = int(metadata["format_version"]), metadata["job"]
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -50,7 +54,10 @@ class Network:
         if made_for != job:
             hint = " A detector goes with the method mean-shift." * ("detector" in (job, made_for))
             raise InputError(f"{path.name} is a model for {made_for}, not for {job}.{hint}")
-        if "checksum" in metadata and checksum(contents, metadata["checksum"]) != metadata["checksum"]:
+        if (
+            "checksum" in metadata
+            and checksum(contents, metadata["checksum"]) != metadata["checksum"]
+        ):
             raise InputError(f"{path.name} is damaged: its contents do not match its checksum.")
         self._verdicts: list[str] = metadata.get("verdicts", [])
         self.identity = {"name": path.name, "sha256": hashlib.sha256(contents).hexdigest()}

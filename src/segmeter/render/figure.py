@@ -36,3 +36,5 @@ class Figure:
     headline: str
     panels: list[Panel]
     curve: Curve | None = None
+    marks: dict[int, list[Mark]] = field(default_factory=dict)
+    """By frame, for a viewer, which can show more frames than the panels."""

@@ -29,13 +29,17 @@ _SUBPIXEL_BITS = 4
 _MOST_PARTS = 40
 
 
-def write(canvas: Canvas, text: str, at: tuple[int, int], colour: Colour = WHITE, size: float = 0.5) -> None:
+def write(
+    canvas: Canvas, text: str, at: tuple[int, int], colour: Colour = WHITE, size: float = 0.5
+) -> None:
     """Text with its baseline's left end at (x, y), on a shadow that keeps it legible."""
     for shade, (x, y) in (((0, 0, 0), (at[0] + 1, at[1] + 1)), (colour, at)):
         cv2.putText(canvas, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, shade, 1, cv2.LINE_AA)
 
 
-def line(canvas: Canvas, points: NDArray[Any], colour: Colour, width: int = 1, *, closed: bool = False) -> None:
+def line(
+    canvas: Canvas, points: NDArray[Any], colour: Colour, width: int = 1, *, closed: bool = False
+) -> None:
     fixed = np.round((points[:, ::-1] - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
     cv2.polylines(canvas, [fixed], closed, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
@@ -43,7 +47,14 @@ def line(canvas: Canvas, points: NDArray[Any], colour: Colour, width: int = 1, *
 class Overlay:
     """Draws frames of one scan, all at the same place, scale and brightness."""
 
-    def __init__(self, frames: NDArray[Any], labels: NDArray[Any], aspect: float, region: ScanRegion, size: int) -> None:
+    def __init__(
+        self,
+        frames: NDArray[Any],
+        labels: NDArray[Any],
+        aspect: float,
+        region: ScanRegion,
+        size: int,
+    ) -> None:
         self._frames, self._labels = frames, labels
         traced = labels.max(axis=0) > 0
         # With no region to trust, only the contours' surroundings are sure not to be a banner.

@@ -18,7 +18,9 @@ _LEAST_WIDTH = 640
 
 
 def draw_preview(figure: Figure, overlay: Overlay, review_reasons: Sequence[str]) -> Canvas:
-    panels = [titled(overlay.draw(panel.frame, panel.marks), panel.title) for panel in figure.panels]
+    panels = [
+        titled(overlay.draw(panel.frame, panel.marks), panel.title) for panel in figure.panels
+    ]
     pictures = np.hstack(panels)
     spare = max(_LEAST_WIDTH - pictures.shape[1], 0)
     pictures = _padded(pictures, 0, 0, spare // 2, spare - spare // 2)
@@ -74,7 +76,9 @@ def blank(height: int, width: int) -> Canvas:
 
 
 def _padded(picture: Canvas, top: int, bottom: int, left: int, right: int) -> Canvas:
-    return cv2.copyMakeBorder(picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=_BACKGROUND)
+    return cv2.copyMakeBorder(
+        picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=_BACKGROUND
+    )
 
 
 def _curve(curve: Curve, width: int) -> Canvas:

@@ -8,7 +8,9 @@ import typer
 
 
 def rebuild(
-    job: Annotated[str, typer.Argument(help="Which network: lv, lesion, breast, spine or detector.")],
+    job: Annotated[
+        str, typer.Argument(help="Which network: lv, lesion, breast, spine or detector.")
+    ],
     data: Annotated[Path, typer.Argument(help="The folder of data sets.", exists=True)],
     output: Annotated[Path, typer.Option("-o", "--output", help="The ONNX file to write.")],
     minutes: Annotated[float, typer.Option(help="The time budget.")] = 60,
@@ -25,7 +27,9 @@ def rebuild(
         from segmeter.training.export import load_weights, save_onnx
         from segmeter.training.loop import fit
     except ModuleNotFoundError as error:
-        raise SystemExit(f'{error.name} is missing. In a clone, run: pip install ".[train]"') from None
+        raise SystemExit(
+            f'{error.name} is missing. In a clone, run: pip install ".[train]"'
+        ) from None
 
     torch.manual_seed(0)
     torch.set_num_threads(threads)

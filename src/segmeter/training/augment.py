@@ -27,7 +27,9 @@ def jittered(random: Generator, box: Box, *, shift: float, zoom: float, stretch:
     """A box moved by up to `shift` of its sides, and scaled by up to those factors."""
     scale, squeeze = log_uniform(random, 1 / zoom, zoom), log_uniform(random, 1 / stretch, stretch)
     rows, cols = random.uniform(-shift, shift, 2) * (box.height, box.width)
-    return Box.centred(box.moved(rows, cols).centre, box.height * scale, box.width * scale * squeeze)
+    return Box.centred(
+        box.moved(rows, cols).centre, box.height * scale, box.width * scale * squeeze
+    )
 
 
 def loosened(random: Generator, box: Box, least: float, most: float) -> Box:
@@ -86,7 +88,9 @@ def annotated(random: Generator, picture: Picture, calipers: Box | None = None) 
 
     for _ in range(random.integers(4)):
         text = "".join(random.choice(list(string.ascii_uppercase + string.digits + " ."), 8))
-        cv2.putText(ink, text[: random.integers(2, 9)], anywhere(), 0, random.uniform(0.3, 0.6), (255,))
+        cv2.putText(
+            ink, text[: random.integers(2, 9)], anywhere(), 0, random.uniform(0.3, 0.6), (255,)
+        )
     if random.random() < 0.25:
         x = np.arange(0, 2 * cols, 4)
         y = 2 * rows * random.uniform(0.7, 1) - 20 * random.random(len(x)) ** 12

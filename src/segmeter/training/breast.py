@@ -23,7 +23,10 @@ def _sampler(library: Library) -> Sampler:
     others = [cases for name in OTHER_SETS if (cases := library[name])]
 
     def sample(random: Generator) -> Example:
-        draw, tumour = random.random(), pick(random, tumours[random.choice(len(shares), p=shares / shares.sum())])
+        draw, tumour = (
+            random.random(),
+            pick(random, tumours[random.choice(len(shares), p=shares / shares.sum())]),
+        )
         if draw < 0.03:
             return _not_tissue(random, pick(random, others[random.integers(len(others))]))
         if draw < 0.20:
@@ -50,7 +53,10 @@ def _grafted(random: Generator, donor: Traced, host: Traced) -> Traced:
     row, col = random.uniform(0.2, 0.5) * shape[0], random.uniform(0.2, 0.8) * shape[1]
     top, left = lesion.centre[0] - row / scale, lesion.centre[1] - col / scale
     window = Window.over(Box(top, left, top + shape[0] / scale, left + shape[1] / scale), shape)
-    mask, picture = window.cut(donor.mask, nearest=True) > 0, window.cut(donor.picture).astype(np.float32)
+    mask, picture = (
+        window.cut(donor.mask, nearest=True) > 0,
+        window.cut(donor.picture).astype(np.float32),
+    )
     rim = masks.dilate(mask, 8)
     if not (rim & ~mask).any() or (rim & (host.mask > 0)).any():
         return donor
@@ -66,14 +72,25 @@ def _example(random: Generator, case: Traced, *, beside: bool = False) -> Exampl
     lesion = (case.mask > 0) & (case.mask != NOT_TRACED)
     if lesion.any():
         around = Box.around(lesion).scaled(1.15)
-        sides = (Box(view.top, view.left, view.bottom, around.left), Box(view.top, around.right, view.bottom, view.right))
+        sides = (
+            Box(view.top, view.left, view.bottom, around.left),
+            Box(view.top, around.right, view.bottom, view.right),
+        )
         wider = max(sides, key=lambda side: side.width)
-        view = wider if beside and wider.width > 0.42 * view.width else view.joined(around.scaled(0.8))
+        view = (
+            wider if beside and wider.width > 0.42 * view.width else view.joined(around.scaled(0.8))
+        )
     view = augment.jittered(random, view, shift=0.02, zoom=1.1, stretch=1.1)
-    window = Window.over(view, BREAST_GRID).turned(random.normal(0, 5)).flipped(cols=random.random() < 0.5)
+    window = (
+        Window.over(view, BREAST_GRID)
+        .turned(random.normal(0, 5))
+        .flipped(cols=random.random() < 0.5)
+    )
     layers = [window.cut(case.picture) / np.float32(255), window.cut(lesion.astype(np.float32))]
     layers.append(window.cut((case.mask == NOT_TRACED).astype(np.float32)))
-    picture, truth, untraced = augment.bent(random, 3.0, 5, *layers) if random.random() < 0.5 else layers
+    picture, truth, untraced = (
+        augment.bent(random, 3.0, 5, *layers) if random.random() < 0.5 else layers
+    )
     present = (truth > 0.5).sum() > 20
     if random.random() < (0.08 if present else 0.25):
         picture = _shadowed(random, picture, truth)
@@ -86,7 +103,9 @@ def _example(random: Generator, case: Traced, *, beside: bool = False) -> Exampl
     return Example(standardise(picture)[None], maps, [1.0, present])
 
 
-def _shadowed(random: Generator, picture: augment.Picture, truth: augment.Picture) -> augment.Picture:
+def _shadowed(
+    random: Generator, picture: augment.Picture, truth: augment.Picture
+) -> augment.Picture:
     """The shadow of a nipple, a rib or a lifted probe, which runs to the picture's bottom."""
     rows, cols = np.indices(picture.shape, np.float32) / np.reshape(picture.shape, (2, 1, 1))
     wobble = 0.015 * augment.smooth_noise(random, picture.shape, 9)

@@ -31,14 +31,18 @@ def collapsed(
     within = np.clip(along / 0.85, -1, 1)
     profile = {"wedge": (1 - within) / 2, "biconcave": (1 - within**2) ** 1.5, "crush": 1.0}[shape]
     shared = loss if shape == "crush" else 0.0
-    local = (loss * profile - shared) * np.exp(-np.maximum(np.abs(along) - 1.1, 0) ** 2 / 0.2)
+    local = (loss * profile - shared) * np.exp(-(np.maximum(np.abs(along) - 1.1, 0) ** 2) / 0.2)
     half, disc = height / 2, 0.22 * height
     plate, beyond = half * (1 - shared - local), half * (1 - shared) + disc
     distance = np.abs(level)
     source = np.where(
         distance < plate,
         distance * half / plate,
-        np.where(distance < beyond, half + disc * (distance - plate) / (beyond - plate), distance + half * shared),
+        np.where(
+            distance < beyond,
+            half + disc * (distance - plate) / (beyond - plate),
+            distance + half * shared,
+        ),
     )
     shift = np.sign(level) * source - level
     grid = (cols + shift * down[1]).astype(np.float32), (rows + shift * down[0]).astype(np.float32)

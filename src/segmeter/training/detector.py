@@ -31,7 +31,9 @@ class _Backbone(nn.Module):
         super().__init__()
         encoder: Any = timm.create_model(ENCODER, pretrained=pretrained, in_chans=1)
         self.stages = nn.Sequential(encoder.conv_stem, encoder.bn1, *encoder.blocks[:5])
-        self.narrow = nn.Sequential(nn.Conv2d(112, _WIDTH, 3, padding=1, bias=False), nn.BatchNorm2d(_WIDTH), nn.ReLU())
+        self.narrow = nn.Sequential(
+            nn.Conv2d(112, _WIDTH, 3, padding=1, bias=False), nn.BatchNorm2d(_WIDTH), nn.ReLU()
+        )
 
     def forward(self, pictures: Tensor) -> Any:
         return self.narrow(self.stages(pictures))
@@ -95,10 +97,17 @@ def _sampler(library: Library) -> Sampler:
         if draw < 0.16:
             return _example(random, pick(random, short), _SHORT_AXIS)
         if draw < 0.21:
-            phantom = echo_views.short_axis_phantom(random, pick(random, short if draw < 0.18 else four))
+            phantom = echo_views.short_axis_phantom(
+                random, pick(random, short if draw < 0.18 else four)
+            )
             return _example(random, phantom, _SHORT_AXIS)
         if draw < 0.27:
-            return _example(random, echo_views.oesophageal(random, pick(random, four)), _LONG_AXIS, inverted=True)
+            return _example(
+                random,
+                echo_views.oesophageal(random, pick(random, four)),
+                _LONG_AXIS,
+                inverted=True,
+            )
         return _example(random, pick(random, apical), _LONG_AXIS, inverted=draw < 0.31)
 
     return sample
@@ -124,9 +133,14 @@ def _example(random: Generator, case: Traced, kind: float, *, inverted: bool = F
     window = Window.over(view, DETECTOR_GRID).flipped(rows=inverted, cols=random.random() < 0.25)
     filled = np.zeros((1, *DETECTOR_GRID), np.float32)
     if kind:
-        corners = np.sort(window.to_grid(np.array([(cavity.top, cavity.left), (cavity.bottom, cavity.right)])), axis=0)
+        corners = np.sort(
+            window.to_grid(np.array([(cavity.top, cavity.left), (cavity.bottom, cavity.right)])),
+            axis=0,
+        )
         filled[0][Box(*corners.round().ravel()).slices(DETECTOR_GRID)] = 1
-    picture = augment.rescanned(random, window.cut(case.picture) / np.float32(255), random.choice([0.3, 1.0]))
+    picture = augment.rescanned(
+        random, window.cut(case.picture) / np.float32(255), random.choice([0.3, 1.0])
+    )
     if random.random() < 0.15:
         picture = augment.annotated(random, picture)
     return Example(standardise(picture)[None], filled, [kind])

@@ -62,7 +62,9 @@ def short_axis_phantom(random: Generator, donor: Traced) -> Traced:
 
     muscle, blood = random.uniform(0.2, 0.5), random.uniform(0.01, 0.14)
     echo = cv2.GaussianBlur(tissue, (0, 0), 2) / tissue.mean() * random.uniform(0.15, 0.45)
-    echo[np.hypot(down + 0.45 * outer, across + 0.6 * outer) < random.uniform(0.5, 0.95) * outer] = blood
+    echo[
+        np.hypot(down + 0.45 * outer, across + 0.6 * outer) < random.uniform(0.5, 0.95) * outer
+    ] = blood
     pericardium = np.exp(-(((distance - outer - 0.1) / 0.2) ** 2)) * np.clip(down / outer, 0, 1)
     echo += random.uniform(0.2, 0.9) * pericardium
     echo = np.where(distance < outer, muscle * (1 - random.uniform(0.1, 0.7) * (1 - facing)), echo)

@@ -47,12 +47,16 @@ class Library:
     def __getitem__(self, name: str) -> list[Traced]:
         """The `train` rows of a set; nothing else ever reaches the loop."""
         traced = []
-        cases = [] if name in self.left_out else read_index(self.folder / name / "index.csv", "train")
+        cases = (
+            [] if name in self.left_out else read_index(self.folder / name / "index.csv", "train")
+        )
         for case in cases:
             picture = np.asarray(cv2.imread(str(case.image), cv2.IMREAD_GRAYSCALE))
             mask = cv2.imread(str(case.mask), cv2.IMREAD_GRAYSCALE) if case.mask else None
             aspect = case.spacing[0] / case.spacing[1] if case.spacing else 1.0
-            traced.append(Traced(picture, np.zeros_like(picture) if mask is None else mask, aspect, case.id))
+            traced.append(
+                Traced(picture, np.zeros_like(picture) if mask is None else mask, aspect, case.id)
+            )
         return traced
 
 

@@ -22,7 +22,9 @@ from segmeter.training.recipe import Recipe
 _CAST = ":float32"
 
 
-def save_onnx(network: torch.nn.Module, recipe: Recipe, path: Path, description: dict[str, Any]) -> None:
+def save_onnx(
+    network: torch.nn.Module, recipe: Recipe, path: Path, description: dict[str, Any]
+) -> None:
     buffer = io.BytesIO()
     free = {"pictures": {2: "rows", 3: "cols"}} if "maps" in recipe.outputs else None
     with warnings.catch_warnings():
@@ -42,7 +44,11 @@ def save_onnx(network: torch.nn.Module, recipe: Recipe, path: Path, description:
         )
     model = onnx.load_from_string(buffer.getvalue())
     _store_as_float16(model.graph)
-    metadata = json.dumps({"format_version": FORMAT_VERSION, "checksum": BLANK_CHECKSUM} | recipe.description | description)
+    metadata = json.dumps(
+        {"format_version": FORMAT_VERSION, "checksum": BLANK_CHECKSUM}
+        | recipe.description
+        | description
+    )
     helper.set_model_props(model, {METADATA_KEY: metadata})
     onnx.checker.check_model(model)
     contents = model.SerializeToString()
@@ -64,7 +70,9 @@ def _store_as_float16(graph: onnx.GraphProto) -> None:
         node.doc_string = ""
         node.input[:] = [name + _CAST if name in halved else name for name in node.input]
     for name in sorted(halved):
-        graph.node.insert(0, helper.make_node("Cast", [name], [name + _CAST], to=onnx.TensorProto.FLOAT))
+        graph.node.insert(
+            0, helper.make_node("Cast", [name], [name + _CAST], to=onnx.TensorProto.FLOAT)
+        )
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> list[str]:

@@ -44,13 +44,22 @@ def recipe_of(name: str) -> Any:
         importlib.import_module("segmeter.training.export")
         return importlib.import_module(f"segmeter.training.{name}").RECIPE
     except ModuleNotFoundError as error:
-        raise InputError(f'Training needs {error.name}. In a clone, run: pip install ".[train]"') from None
+        raise InputError(
+            f'Training needs {error.name}. In a clone, run: pip install ".[train]"'
+        ) from None
 
 
 def train(
-    job: str, data: PathLike, output: PathLike, *, minutes: float = 10, start: PathLike | None = None,
-    manifest: PathLike | None = None, learning_rate: float = 6e-4, progress: Progress | None = None,
-) -> Training:  # fmt: skip
+    job: str,
+    data: PathLike,
+    output: PathLike,
+    *,
+    minutes: float = 10,
+    start: PathLike | None = None,
+    manifest: PathLike | None = None,
+    learning_rate: float = 6e-4,
+    progress: Progress | None = None,
+) -> Training:
     """Train for `minutes` from the shipped model, or from `start`, and write an ONNX model.
 
     `data` is an index.csv, or a results folder whose corrected and accepted cases are used. With
@@ -66,45 +75,79 @@ def train(
     first = Path(start) if start else WEIGHTS / f"{name}.onnx"
     identity = load_network(name, first).identity
     if output.is_dir() or output.resolve() == first.resolve():
-        raise InputError(f"{output} is a folder or the starting model. Name a new file, such as model.onnx.")
+        raise InputError(
+            f"{output} is a folder or the starting model. Name a new file, such as model.onnx."
+        )
     learning, held = split_by_patient(cases)
     recipe = recipe_of(name)
     from segmeter.training.export import load_weights, save_onnx
     from segmeter.training.loop import fit
 
     pictures = [picture for case in learning for picture in training_pictures(job, case)]
-    if not any((picture.mask == 1).any() if job == "lv" else picture.mask.any() for picture in pictures):
+    if not any(
+        (picture.mask == 1).any() if job == "lv" else picture.mask.any() for picture in pictures
+    ):
         raise InputError("Nothing is traced in the training cases.")
     before = _scored(job, name, held, first)
     # A checkpoint belongs to one start and one set of pictures.
-    stamp = hashlib.sha256(identity["sha256"].encode() + b"".join(p.picture.tobytes() + p.mask.tobytes() for p in pictures))
+    stamp = hashlib.sha256(
+        identity["sha256"].encode()
+        + b"".join(p.picture.tobytes() + p.mask.tobytes() for p in pictures)
+    )
     output.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = output.with_name(f"{output.stem}.{stamp.hexdigest()[:12]}.checkpoint")
     network, resumed = recipe.build(False), checkpoint.exists()
     load_weights(network, first)
     trained, examples = fit(
-        network, recipe, recipe.own_sampler(pictures), minutes=minutes, checkpoint=checkpoint, learning_rate=learning_rate,
+        network,
+        recipe,
+        recipe.own_sampler(pictures),
+        minutes=minutes,
+        checkpoint=checkpoint,
+        learning_rate=learning_rate,
         report=lambda done, _seen, _loss: progress(round(1000 * done), 1000) if progress else None,
-    )  # fmt: skip
-    save_onnx(trained, recipe, output, {"job": name, "minutes": minutes, "examples": examples, "start": identity})
+    )
+    save_onnx(
+        trained,
+        recipe,
+        output,
+        {"job": name, "minutes": minutes, "examples": examples, "start": identity},
+    )
     checkpoint.unlink()
     score = "box IoU" if name == "detector" else "Dice"
-    return Training(output, name, score, before, _scored(job, name, held, output), len(learning), len(held), resumed)
+    return Training(
+        output,
+        name,
+        score,
+        before,
+        _scored(job, name, held, output),
+        len(learning),
+        len(held),
+        resumed,
+    )
 
 
 def _scored(job: str, name: str, cases: list[OwnCase], model: Path) -> Estimate:
     def compare(case: OwnCase) -> Compared:
         scan, labels = case.load()
         if name != "detector":
-            return run_and_compare(job, scan, labels, None, "click" if job == "lesion" else None, {}, {"model": model})
-        network, region, found = load_network(name, model), region_of(scan), np.zeros(labels.shape, bool)
+            return run_and_compare(
+                job, scan, labels, None, "click" if job == "lesion" else None, {}, {"model": model}
+            )
+        network, region, found = (
+            load_network(name, model),
+            region_of(scan),
+            np.zeros(labels.shape, bool),
+        )
         picture = region.isolated(scan.frames[0])
         seen = detect(network, picture, region.box)
         box = (detect_near(network, picture, seen.box, 3) or seen).box if seen else Box(0, 0, 0, 0)
         found[0][box.slices(found.shape)] = True
         return Compared(scan, found, labels > 0)
 
-    evaluation = score_cases([Pending(case.id, case.group, functools.partial(compare, case)) for case in cases])
+    evaluation = score_cases(
+        [Pending(case.id, case.group, functools.partial(compare, case)) for case in cases]
+    )
     if evaluation.counts["failed"] == len(cases):
         raise InputError(evaluation.rows[0]["reason"])
     return evaluation.means.get("jaccard" if name == "detector" else "dice", Estimate(None))

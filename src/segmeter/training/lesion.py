@@ -43,7 +43,9 @@ def _targets(cases: list[Traced], labels: Iterable[int]) -> list[Traced]:
 
 
 def _own_sampler(cases: list[Traced]) -> Sampler:
-    targets = _targets(cases, range(1, 1 + max(int(c.mask[c.mask != NOT_TRACED].max()) for c in cases)))
+    targets = _targets(
+        cases, range(1, 1 + max(int(c.mask[c.mask != NOT_TRACED].max()) for c in cases))
+    )
     return lambda random: _prompted(random, pick(random, targets))
 
 
@@ -93,7 +95,9 @@ def _with_phantom(random: Generator, normal: Traced) -> Traced:
 
 
 def _prompted(random: Generator, case: Traced) -> Example:
-    kind = random.choice(["box", "whole", "close", "correct", "follow"], p=[0.36, 0.18, 0.18, 0.24, 0.04])
+    kind = random.choice(
+        ["box", "whole", "close", "correct", "follow"], p=[0.36, 0.18, 0.18, 0.24, 0.04]
+    )
     lesion = Box.around(case.mask)
     if kind == "whole":
         view = augment.loosened(random, Box(0, 0, *case.picture.shape), -0.2, 0.08)
@@ -102,7 +106,13 @@ def _prompted(random: Generator, case: Traced) -> Example:
         view = inputs.lesion_box(lesion, boxed=False)
         view = augment.jittered(random, view, shift=0.13, zoom=1.7, stretch=1.4)
     else:
-        view = augment.jittered(random, lesion.scaled(2.6 if kind == "correct" else 2), shift=0.01, zoom=1.01, stretch=1.01)
+        view = augment.jittered(
+            random,
+            lesion.scaled(2.6 if kind == "correct" else 2),
+            shift=0.01,
+            zoom=1.01,
+            stretch=1.01,
+        )
     # Turn and bend first, so that an exact box is exact for the lesion as it is shown.
     stage = Window.over(view, LESION_GRID if kind in ("whole", "close") else (192, 192))
     stage = stage.turned(random.normal(0, 10)).flipped(cols=random.random() < 0.5)
@@ -169,7 +179,10 @@ def _mistaken(random: Generator, truth: masks.Mask, click: Point) -> masks.Mask:
     scale = random.uniform(1.1, 2.2, 2) if larger else random.uniform(0.3, 0.85, 2)
     box = Box.centred(lesion.centre if larger else click, *scale * (lesion.height, lesion.width))
     box = augment.jittered(random, box, shift=0.25, zoom=1.01, stretch=1.01)
-    blob = elliptical_radius(truth.shape, box) + 0.15 * augment.smooth_noise(random, truth.shape, 8) < 1
+    blob = (
+        elliptical_radius(truth.shape, box) + 0.15 * augment.smooth_noise(random, truth.shape, 8)
+        < 1
+    )
     mistaken = masks.one_piece(blob | truth if larger else blob & truth)
     return _spoiled(random, mistaken if mistaken.any() else truth, slightly=True)
 
@@ -184,4 +197,10 @@ def _spoiled(random: Generator, truth: masks.Mask, *, slightly: bool) -> masks.M
     return spoiled if spoiled.any() else truth
 
 
-RECIPE = unet_recipe((len(inputs.LESION_CHANNELS), *LESION_GRID), {"lesion": 1.0}, inputs.LESION_VERDICTS, _sampler, _own_sampler)
+RECIPE = unet_recipe(
+    (len(inputs.LESION_CHANNELS), *LESION_GRID),
+    {"lesion": 1.0},
+    inputs.LESION_VERDICTS,
+    _sampler,
+    _own_sampler,
+)

@@ -47,7 +47,9 @@ def fit(
         optimiser.load_state_dict(saved["optimiser"])
         step, spent = saved["step"], saved["spent"]
     random = np.random.default_rng(step)
-    pairs = [[t for t in n.state_dict().values() if t.is_floating_point()] for n in (average, network)]
+    pairs = [
+        [t for t in n.state_dict().values() if t.is_floating_point()] for n in (average, network)
+    ]
     saved_at, recent = spent, collections.deque[float](maxlen=100)
     while spent < minutes * 60:
         started = time.monotonic()

@@ -53,7 +53,9 @@ def _own_sampler(cases: list[Traced]) -> Sampler:
         case = pick(random, hearts)
         if random.random() < 0.12:  # so that it goes on doubting what is not such a view
             return _other_cardiac(random, case) if is_long_axis(case) else _noise(random)
-        example = _long_axis(random, case, UNKNOWN) if is_long_axis(case) else _short_axis(random, case)
+        example = (
+            _long_axis(random, case, UNKNOWN) if is_long_axis(case) else _short_axis(random, case)
+        )
         traced = np.array([(case.mask == label).any() for label in (1, 2, 3)])
         return example._replace(maps=np.where(traced[:, None, None], example.maps, UNKNOWN))
 
@@ -77,7 +79,9 @@ def _heart(case: Traced) -> Box:
     cavity = Box.around(case.mask == 1)
     if not is_long_axis(case):
         return cavity.scaled(1.7)
-    return Box.centred(cavity.centre, 1.7 * cavity.height, 1.5 * cavity.width).moved(0.25 * cavity.height, 0)
+    return Box.centred(cavity.centre, 1.7 * cavity.height, 1.5 * cavity.width).moved(
+        0.25 * cavity.height, 0
+    )
 
 
 def _window(random: Generator, case: Traced, *, whole: bool) -> Window:
@@ -154,4 +158,10 @@ def _shown(random: Generator, picture: augment.Picture) -> augment.Picture:
     return standardise(picture)[None]
 
 
-RECIPE = unet_recipe((1, *LV_GRID), dict(zip(LV_MAPS, (1.0, 0.4, 0.4), strict=True)), LV_VERDICTS, _sampler, _own_sampler)
+RECIPE = unet_recipe(
+    (1, *LV_GRID),
+    dict(zip(LV_MAPS, (1.0, 0.4, 0.4), strict=True)),
+    LV_VERDICTS,
+    _sampler,
+    _own_sampler,
+)

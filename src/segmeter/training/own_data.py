@@ -43,7 +43,16 @@ class OwnCase:
 def own_cases(job: str, data: Path, manifest: Path | None = None) -> list[OwnCase]:
     index = data if data.is_file() else data / "index.csv"
     if index.is_file():
-        cases = [OwnCase(c.id, c.group, c.row.text("split").casefold(), c.mask is None, functools.partial(_indexed, c)) for c in read_index(index)]
+        cases = [
+            OwnCase(
+                c.id,
+                c.group,
+                c.row.text("split").casefold(),
+                c.mask is None,
+                functools.partial(_indexed, c),
+            )
+            for c in read_index(index)
+        ]
         return [case for case in cases if not case.boxed] or cases
     origins = {listed.id: listed.origin for listed in read_manifest(manifest)} if manifest else {}
     found = []
@@ -52,10 +61,14 @@ def own_cases(job: str, data: Path, manifest: Path | None = None) -> list[OwnCas
         # Unreviewed contours are the network's own opinion, and would teach it nothing.
         if entry.status == "done" and entry.job == job and case.state in ("corrected", "accepted"):
             group = entry.columns.get("patient") or case.record["source"]["patient_key"] or entry.id
-            load = functools.partial(lambda case, origin: (case.scan(origin), case.labels()), case, origins.get(entry.id))
+            load = functools.partial(
+                lambda case, origin: (case.scan(origin), case.labels()), case, origins.get(entry.id)
+            )
             found.append(OwnCase(entry.id, group, "", False, load))
     if not found:
-        raise InputError(f"{data} holds no index.csv, and no {job} result that a reader corrected or accepted.")
+        raise InputError(
+            f"{data} holds no index.csv, and no {job} result that a reader corrected or accepted."
+        )
     return found
 
 
@@ -65,13 +78,22 @@ def split_by_patient(cases: list[OwnCase]) -> tuple[list[OwnCase], list[OwnCase]
     usable = [case for case in cases if case.split in ("", "train", "val")]
     held = {case.group for case in usable if case.split == "val"}
     if leaked := held & {case.group for case in usable if case.split == "train"}:
-        raise InputError(f"The patient {sorted(leaked)[0]!r} is in both train and val, which would flatter the scores.")
+        raise InputError(
+            f"The patient {sorted(leaked)[0]!r} is in both train and val, which would flatter the scores."
+        )
     if "val" not in splits:
-        groups = sorted({case.group for case in usable}, key=lambda group: hashlib.sha256(group.encode()).digest())
+        groups = sorted(
+            {case.group for case in usable},
+            key=lambda group: hashlib.sha256(group.encode()).digest(),
+        )
         held = set(groups[: max(len(groups) // 5, 1)])
-    train, val = ([case for case in usable if (case.group in held) == side] for side in (False, True))
+    train, val = (
+        [case for case in usable if (case.group in held) == side] for side in (False, True)
+    )
     if not train or not val:
-        raise InputError("Training needs cases from at least two patients: some to learn from, and some to score on.")
+        raise InputError(
+            "Training needs cases from at least two patients: some to learn from, and some to score on."
+        )
     return train, val
 
 
@@ -79,7 +101,9 @@ def _indexed(case: IndexedCase) -> tuple[Scan, NDArray[np.uint8]]:
     scan = read(case.image, case.spacing)
     if case.mask is not None:
         labels = checked_labels(read_labels(case.mask, scan), scan, f"labels of {case.id}")
-        return scan, labels if untraced_in(labels) is not None or labels.max() < NOT_TRACED else labels // NOT_TRACED
+        return scan, labels if untraced_in(
+            labels
+        ) is not None or labels.max() < NOT_TRACED else labels // NOT_TRACED
     given = prompts_of(case.row)
     if "box" not in given:
         raise InputError(f"{case.row.where} has neither a mask nor a box.")
@@ -103,9 +127,13 @@ def training_pictures(job: str, case: OwnCase) -> list[Traced]:
     pictures = []
     for frame in usable[:: -(-len(usable) // _FRAMES_A_CASE) or 1]:
         mask = labels[frame]
-        window = Window.scaled(box, min(_LONGEST_SIDE / max(box.height, box.width), 1.0)).flipped(**_flips(job, scan, frames[frame], mask))
+        window = Window.scaled(box, min(_LONGEST_SIDE / max(box.height, box.width), 1.0)).flipped(
+            **_flips(job, scan, frames[frame], mask)
+        )
         picture = window.cut(frames[frame])
-        picture = picture if picture.dtype == np.uint8 else grey.to_levels(grey.stretch(picture, 0.1))
+        picture = (
+            picture if picture.dtype == np.uint8 else grey.to_levels(grey.stretch(picture, 0.1))
+        )
         pictures.append(Traced(picture, window.cut(mask, nearest=True), aspect, case.id))
     return pictures
 
@@ -114,5 +142,8 @@ def _flips(job: str, scan: Scan, picture: NDArray[Any], mask: NDArray[Any]) -> d
     if job == "lv" and (mask == 3).any() and (mask == 1).any():
         return {"rows": Box.around(mask == 3).centre[0] < Box.around(mask == 1).centre[0]}
     if job == "spine" and not sagittal(scan).from_header:
-        return {"cols": canal_side(picture, numbered_parts((mask * (mask < NOT_TRACED))[None])[0]) < -0.5}
+        return {
+            "cols": canal_side(picture, numbered_parts((mask * (mask < NOT_TRACED))[None])[0])
+            < -0.5
+        }
     return {}

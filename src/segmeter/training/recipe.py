@@ -37,7 +37,9 @@ def unet_recipe(
 ) -> Recipe:
     """The last verdict of every U-Net is the Dice that it expects of its own first map."""
     return Recipe(
-        build=lambda pretrained: UNet(input_shape[0], len(map_weights), len(verdicts), pretrained=pretrained),
+        build=lambda pretrained: UNet(
+            input_shape[0], len(map_weights), len(verdicts), pretrained=pretrained
+        ),
         loss=functools.partial(unet_loss, weights=tuple(map_weights.values())),
         sampler=sampler,
         own_sampler=own_sampler,

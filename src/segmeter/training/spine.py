@@ -38,7 +38,9 @@ def _sampler(library: Library) -> Sampler:
     def sample(random: Generator) -> Example:
         if random.random() < 0.03:
             return _not_spine(random, pick(random, others[random.integers(len(others))]))
-        return _example(random, pick(random, groups[random.choice(len(groups), p=shares / shares.sum())][1]))
+        return _example(
+            random, pick(random, groups[random.choice(len(groups), p=shares / shares.sum())][1])
+        )
 
     return sample
 
@@ -69,7 +71,9 @@ def _numbered(case: Traced, bodies: masks.Mask) -> Traced:
     if len(pieces) > 2:
         lowest, above = (np.argwhere(part).mean(axis=0) for part in pieces[:2])
         (rows, cols), bend = lowest - above, np.radians(22)  # the column turns back at the sacrum
-        step = 0.95 * np.array([rows * np.cos(bend) - cols * np.sin(bend), rows * np.sin(bend) + cols * np.cos(bend)])
+        step = 0.95 * np.array(
+            [rows * np.cos(bend) - cols * np.sin(bend), rows * np.sin(bend) + cols * np.cos(bend)]
+        )
         away = np.linalg.norm(np.moveaxis(np.indices(mask.shape), 0, -1) - lowest - step, axis=-1)
         mask[(away < 0.3 * np.linalg.norm(step)) & ~bodies] = _SACRUM
     return case._replace(mask=mask)
@@ -106,7 +110,10 @@ def _taught_pairs(library: Library) -> list[Traced]:
             own, _ = _taught(library, t1)
             # Where the teacher does see T1 bodies they must coincide, or the patient moved.
             seen = masks.dilate(own, 6) & bodies
-            if seen.sum() > 0.4 * bodies.sum() and metrics.dice(own & masks.dilate(bodies, 6), seen) > 0.89:
+            if (
+                seen.sum() > 0.4 * bodies.sum()
+                and metrics.dice(own & masks.dilate(bodies, 6), seen) > 0.89
+            ):
                 taught += [taught[-1]._replace(picture=t1.picture)] * 2
     return taught
 
@@ -119,7 +126,11 @@ def _taught_whole(library: Library) -> list[Traced]:
         if bodies.any():
             unsure = ((case.mask == 1) & ~bodies) | (case.mask == NOT_TRACED)
             numbered = _numbered(case._replace(mask=(unsure * NOT_TRACED).astype(np.uint8)), bodies)
-            taught.append(numbered._replace(mask=np.where(numbered.mask == _SACRUM, NOT_TRACED, numbered.mask)))
+            taught.append(
+                numbered._replace(
+                    mask=np.where(numbered.mask == _SACRUM, NOT_TRACED, numbered.mask)
+                )
+            )
     return [_above_untraced(case) for case in taught]
 
 
@@ -133,19 +144,40 @@ def _example(random: Generator, case: Traced) -> Example:
         shape = str(random.choice(collapse.SHAPES))
         picture, mask = collapse.collapsed(picture, mask, chosen, shape, random.uniform(0.15, 0.68))
     close = random.random() < 0.7
-    step = size / SPINE_BODY_SIZE * (augment.log_uniform(random, 0.8, 1.25) if close else augment.log_uniform(random, 0.7, 2.6))
+    step = (
+        size
+        / SPINE_BODY_SIZE
+        * (
+            augment.log_uniform(random, 0.8, 1.25)
+            if close
+            else augment.log_uniform(random, 0.7, 2.6)
+        )
+    )
     rows, cols = SPINE_TRAINING_GRID
     view = Box.centred(centre, rows * step / case.aspect, cols * step)
     beside = random.random() < 0.08
     view = augment.jittered(random, view, shift=0.22, zoom=1.01, stretch=1.15)
     view = view.moved(0, random.choice([-0.7, 0.7]) * view.width * beside)
     mirrored = random.random() < (0.05 if close else 0.4)
-    window = Window.over(view, SPINE_TRAINING_GRID).turned(random.normal(0, 9)).flipped(cols=mirrored)
+    window = (
+        Window.over(view, SPINE_TRAINING_GRID).turned(random.normal(0, 9)).flipped(cols=mirrored)
+    )
 
     body = (mask > 0) & (mask < _DISC)
-    regions = [body, _cores(mask, body), mask == _SACRUM, mask == NOT_TRACED, mask == _DISC, mask == _CANAL]
-    layers = [window.cut(layer.astype(np.float32)) for layer in (picture / np.float32(255), *regions)]
-    shown, *maps, untraced, disc, canal = augment.bent(random, 2.5, 5, *layers) if random.random() < 0.4 else layers
+    regions = [
+        body,
+        _cores(mask, body),
+        mask == _SACRUM,
+        mask == NOT_TRACED,
+        mask == _DISC,
+        mask == _CANAL,
+    ]
+    layers = [
+        window.cut(layer.astype(np.float32)) for layer in (picture / np.float32(255), *regions)
+    ]
+    shown, *maps, untraced, disc, canal = (
+        augment.bent(random, 2.5, 5, *layers) if random.random() < 0.4 else layers
+    )
     shown = _recontrasted(random, shown, maps[0], disc, canal)
     traced = np.where(untraced > 0.5, UNKNOWN, np.stack(maps))
     visible = maps[0].sum() > 1.5 * (size / step) ** 2
@@ -161,19 +193,38 @@ def _cores(mask: NDArray[Any], body: masks.Mask) -> masks.Mask:
     return np.asarray(body & (depth > 0.3 * deepest[mask]))
 
 
-def _recontrasted(random: Generator, picture: augment.Picture, body: augment.Picture, disc: augment.Picture, canal: augment.Picture) -> augment.Picture:
-    picture = picture / max(float(np.percentile(picture[::4, ::4], 99)), 0.02) * random.uniform(0.7, 1.3)
+def _recontrasted(
+    random: Generator,
+    picture: augment.Picture,
+    body: augment.Picture,
+    disc: augment.Picture,
+    canal: augment.Picture,
+) -> augment.Picture:
+    picture = (
+        picture / max(float(np.percentile(picture[::4, ::4], 99)), 0.02) * random.uniform(0.7, 1.3)
+    )
     if canal.any() and random.random() < 0.5:  # as in T1: dark fluid, and even, grey discs
         bone = float(picture[body > 0.5].mean()) if body.max() > 0.5 else 0.3
-        for region, keep, level in ((canal, 0.1, random.uniform(0.2, 0.7)), (disc, 0.3, random.uniform(0.3, 0.9))):
+        for region, keep, level in (
+            (canal, 0.1, random.uniform(0.2, 0.7)),
+            (disc, 0.3, random.uniform(0.3, 0.9)),
+        ):
             soft = cv2.GaussianBlur(region, (0, 0), 0.8)
             picture = picture + soft * (keep * picture + (1 - keep) * level * bone - picture)
     if random.random() < 0.3:  # marrow of another brightness, in patches as well as all over
         marrow = cv2.GaussianBlur(body, (0, 0), 1.0)
-        picture = picture * np.exp(marrow * random.uniform(0.1, 0.5) * augment.smooth_noise(random, picture.shape, int(random.integers(4, 16))))
+        picture = picture * np.exp(
+            marrow
+            * random.uniform(0.1, 0.5)
+            * augment.smooth_noise(random, picture.shape, int(random.integers(4, 16)))
+        )
     if random.random() < 0.3:  # another weighting: fat may go dark, and water bright
         levels = np.linspace(0, 1, 6) ** 1.5
-        picture = np.interp(picture, levels, [0, *np.abs(levels[1:] + random.normal(0, 0.3, 5) * np.sqrt(levels[1:]))])
+        picture = np.interp(
+            picture,
+            levels,
+            [0, *np.abs(levels[1:] + random.normal(0, 0.3, 5) * np.sqrt(levels[1:]))],
+        )
     picture = np.clip(picture, 0, 1).astype(np.float32)
     return augment.rescanned(random, picture, strength=0.7)
 
@@ -183,9 +234,15 @@ def _not_spine(random: Generator, case: Traced) -> Example:
     picture = Window.over(view, SPINE_TRAINING_GRID).cut(case.picture) / np.float32(255)
     picture = augment.static(random, SPINE_TRAINING_GRID) if random.random() < 0.3 else picture
     nothing = np.zeros((len(inputs.SPINE_MAPS), *SPINE_TRAINING_GRID), np.float32)
-    return Example(inputs.standardise_mr(augment.rescanned(random, picture))[None], nothing, [0.0, UNKNOWN])
+    return Example(
+        inputs.standardise_mr(augment.rescanned(random, picture))[None], nothing, [0.0, UNKNOWN]
+    )
 
 
 RECIPE = unet_recipe(
-    (1, *SPINE_TRAINING_GRID), dict(zip(inputs.SPINE_MAPS, (1.0, 0.4, 0.15), strict=True)), inputs.SPINE_VERDICTS, _sampler, _own_sampler
+    (1, *SPINE_TRAINING_GRID),
+    dict(zip(inputs.SPINE_MAPS, (1.0, 0.4, 0.15), strict=True)),
+    inputs.SPINE_VERDICTS,
+    _sampler,
+    _own_sampler,
 )

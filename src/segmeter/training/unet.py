@@ -46,7 +46,9 @@ class UNet(nn.Module):
         )
         # Prompts also enter after each stage, so that they need not share the stem's few filters.
         widths = (16, 24, 40, 112, 160) if channels > 1 else ()
-        self.prompts = nn.ModuleList(nn.Conv2d(channels - 1, width, 1, bias=False) for width in widths)
+        self.prompts = nn.ModuleList(
+            nn.Conv2d(channels - 1, width, 1, bias=False) for width in widths
+        )
         for parameter in self.prompts.parameters():
             nn.init.zeros_(parameter)
         self.narrow = nn.ModuleList(
@@ -79,7 +81,9 @@ class UNet(nn.Module):
         return self.maps(features), self.verdicts(pooled)
 
 
-def unet_loss(network: UNet, pictures: Tensor, maps: Tensor, verdicts: Tensor, weights: tuple[float, ...]) -> Tensor:
+def unet_loss(
+    network: UNet, pictures: Tensor, maps: Tensor, verdicts: Tensor, weights: tuple[float, ...]
+) -> Tensor:
     """Cross-entropy plus Dice on the known pixels, and cross-entropy on the known verdicts."""
     logits, opinions = network(pictures)
     logits = _doubled(logits.contiguous())
@@ -89,7 +93,9 @@ def unet_loss(network: UNet, pictures: Tensor, maps: Tensor, verdicts: Tensor, w
     soft = logits.sigmoid() * known
     per_map = entropy.sum((2, 3)) / pixels.clamp(min=1) + 1 - _dice(soft, maps)
     traced = (pixels > 0).float()
-    mask_loss = (per_map * traced * logits.new_tensor(weights)).sum() / traced[:, 0].sum().clamp(min=1)
+    mask_loss = (per_map * traced * logits.new_tensor(weights)).sum() / traced[:, 0].sum().clamp(
+        min=1
+    )
 
     achieved = _dice((soft[:, :1] > 0.5).float(), maps[:, :1])
     verdicts = torch.cat([verdicts, torch.where(traced[:, :1] > 0, achieved, -1.0)], dim=1)

@@ -21,7 +21,10 @@ from segmeter.parallel import Progress, each
 from segmeter.result import Result
 from segmeter.scan import Scan
 
-METHODS: dict[str, type] = {"network": BreastNetworkOptions, "cosegmentation": CosegmentationOptions}
+METHODS: dict[str, type] = {
+    "network": BreastNetworkOptions,
+    "cosegmentation": CosegmentationOptions,
+}
 
 
 def segment_breast(
@@ -45,14 +48,20 @@ def segment_breast(
         side = common.own_side(scan, whole.centre[1], tracing.remarks)
         tracing.labels[..., np.delete(np.arange(scan.frame_shape[1]), side)] = 0
     else:
-        tracing = Tracing(np.zeros(common.checked_scan(scan).frames.shape, np.uint8), method, options)
+        tracing = Tracing(
+            np.zeros(common.checked_scan(scan).frames.shape, np.uint8), method, options
+        )
         if around is None:
             loaded = load_network("breast", model)
             tracing.model = loaded.identity
             common.untagged_split(scan, common.region_of(scan), tracing.remarks)
             for pane in _panes(scan):
                 network.trace(scan, pane, loaded, options, tracing, progress)
-            if scan.colour is not None and not tracing.labels.any() and scan.coloured_share(0, common.region_of(scan).mask) > 0.01:
+            if (
+                scan.colour is not None
+                and not tracing.labels.any()
+                and scan.coloured_share(0, common.region_of(scan).mask) > 0.01
+            ):
                 tracing.remarks.doubt("Colour lies over the tissue, and may hide a tumour.")
         else:
             _trace_boxed(scan, around, tracing, model, progress)
@@ -67,12 +76,23 @@ def _panes(scan: Scan) -> list[Box]:
     return [region.box]
 
 
-def _trace_boxed(scan: Scan, box: Box, tracing: Tracing, model: Any, progress: Progress | None) -> None:
+def _trace_boxed(
+    scan: Scan, box: Box, tracing: Tracing, model: Any, progress: Progress | None
+) -> None:
     """The promptable network, from the frame in which the box most surely holds a tumour."""
     if model is not None:
-        raise InputError("A box is traced by the lesion network, so a breast model has no part in it. Leave one of the two out.")
+        raise InputError(
+            "A box is traced by the lesion network, so a breast model has no part in it. Leave one of the two out."
+        )
     tracer, tracing.model = lesion.tracer_of("network", lesion.LesionNetworkOptions(), None)
-    prompt, tried = Prompt(box=box), np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist()
-    answers = each(lambda frame: tracer(scan.frames[frame], prompt, lambda: box), tried) if len(tried) > 1 else []
+    prompt, tried = (
+        Prompt(box=box),
+        np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist(),
+    )
+    answers = (
+        each(lambda frame: tracer(scan.frames[frame], prompt, lambda: box), tried)
+        if len(tried) > 1
+        else []
+    )
     best = tried[int(np.argmax([a.present * a.dice for a in answers] or [0]))]
     lesion.trace_one(scan, tracer, prompt, best, 1, tracing, progress=progress)

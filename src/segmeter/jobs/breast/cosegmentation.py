@@ -39,7 +39,13 @@ class Start:
     votes: NDArray[Any]
 
 
-def trace(scan: Scan, whole: Box, box: Box | None, options: CosegmentationOptions, progress: Progress | None) -> Tracing:
+def trace(
+    scan: Scan,
+    whole: Box,
+    box: Box | None,
+    options: CosegmentationOptions,
+    progress: Progress | None,
+) -> Tracing:
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), "cosegmentation", options)
     if box is None:
         starts = _salient(scan, whole, progress)
@@ -48,7 +54,12 @@ def trace(scan: Scan, whole: Box, box: Box | None, options: CosegmentationOption
         )
     else:
         starts = each(lambda frame: _boxed(frame, box, options.size), list(scan.frames), progress)
-    usable = [f for f, start in enumerate(starts) if (start.votes > 0.5).any() and np.ptp(scan.frames[f][start.window.bounds().slices(scan.frame_shape)])]
+    usable = [
+        f
+        for f, start in enumerate(starts)
+        if (start.votes > 0.5).any()
+        and np.ptp(scan.frames[f][start.window.bounds().slices(scan.frame_shape)])
+    ]
     standing_out = []
     for group in np.array_split(usable, -(-len(usable) // options.frames)) if usable else []:
         answers, maps = refine([scan.frames[f] for f in group], [starts[f] for f in group], options)
@@ -62,7 +73,9 @@ def trace(scan: Scan, whole: Box, box: Box | None, options: CosegmentationOption
     return tracing
 
 
-def refine(frames: list[NDArray[Any]], starts: list[Start], options: CosegmentationOptions) -> tuple[list[Answer], Any]:
+def refine(
+    frames: list[NDArray[Any]], starts: list[Start], options: CosegmentationOptions
+) -> tuple[list[Answer], Any]:
     """Cut each frame around its start; also gives a way to draw the middle frame's maps."""
     windows, crops, rough = [], [], []
     for frame, start in zip(frames, starts, strict=True):
@@ -77,8 +90,16 @@ def refine(frames: list[NDArray[Any]], starts: list[Start], options: Cosegmentat
         from segmeter.algorithms.log_gabor import phase_congruency
 
         i = len(crops) // 2
-        named = {"picture": crops[i], "saliency": rough[i], "pose": outcome.pose[i], "intensity": outcome.intensity[i]}
-        return map_sheet(named | {"phase congruency": phase_congruency(crops[i]).congruency, "cut": outcome.masks[i]})
+        named = {
+            "picture": crops[i],
+            "saliency": rough[i],
+            "pose": outcome.pose[i],
+            "intensity": outcome.intensity[i],
+        }
+        return map_sheet(
+            named
+            | {"phase congruency": phase_congruency(crops[i]).congruency, "cut": outcome.masks[i]}
+        )
 
     answers = [
         Answer(window, 16 * (grey.blur(mask, 1.5) - 0.5), present=grey.standing_out(crop, mask))
@@ -98,7 +119,13 @@ def _salient(scan: Scan, whole: Box, progress: Progress | None) -> list[Start]:
     from segmeter.algorithms import blobs
 
     window = Window.scaled(whole, blobs.SIZE / whole.size, scan.aspect)
-    votes = np.array(each(lambda frame: blobs.salient_region(grey.stretch(window.cut(frame), 0.2)).votes, list(scan.frames), progress))
+    votes = np.array(
+        each(
+            lambda frame: blobs.salient_region(grey.stretch(window.cut(frame), 0.2)).votes,
+            list(scan.frames),
+            progress,
+        )
+    )
     starts = []
     for frame, own in enumerate(votes):
         # A sweep holds one tumour: what the neighbours see settles a frame's doubts.

@@ -46,10 +46,25 @@ class Sighting:
     dice: float
 
 
-def trace(scan: Scan, whole: Box, network: Network, options: BreastNetworkOptions, tracing: Tracing, progress: Progress | None) -> None:
+def trace(
+    scan: Scan,
+    whole: Box,
+    network: Network,
+    options: BreastNetworkOptions,
+    tracing: Tracing,
+    progress: Progress | None,
+) -> None:
     """Add the tumours in one pane of the screen to `tracing`."""
     window, count = Window.over(whole, BREAST_GRID), len(scan.frames)
-    seen = each(lambda f: sight(network, window.cut(scan.frames[f]), (False, True) if count < 4 or not options.sweep else (f % 2 == 1,)), range(count), progress)
+    seen = each(
+        lambda f: sight(
+            network,
+            window.cut(scan.frames[f]),
+            (False, True) if count < 4 or not options.sweep else (f % 2 == 1,),
+        ),
+        range(count),
+        progress,
+    )
     remarks = tracing.remarks
     if np.median([s.tissue for s in seen]) < 0.5 or not any(s.picture.any() for s in seen):
         remarks.doubt("The picture does not look like breast ultrasound, so no tumour is traced.")
@@ -57,21 +72,36 @@ def trace(scan: Scan, whole: Box, network: Network, options: BreastNetworkOption
     maps, belief = np.array([s.tumour for s in seen]), np.array([s.lesion for s in seen])
     sweep = options.sweep and count > 2 and is_sweep([s.picture for s in seen])
     if sweep:
-        maps, belief = mend([s.picture for s in seen], maps, belief, np.array([s.dice for s in seen]))
+        maps, belief = mend(
+            [s.picture for s in seen], maps, belief, np.array([s.dice for s in seen])
+        )
     elif options.sweep and count > 2:
         remarks.doubt("The frames do not look like one sweep, so each is traced alone.")
     found = [_tumours(tumour, lesion) for tumour, lesion in zip(maps, belief, strict=True)]
-    tracks = link([[part for part, score in parts if score >= TUMOUR] for parts in found], drop_blips=sweep)
+    tracks = link(
+        [[part for part, score in parts if score >= TUMOUR] for parts in found], drop_blips=sweep
+    )
     first_label = int(tracing.labels.max()) + 1
     refiner = load_network("lesion") if options.second_pass else None
 
     def paint(frame: int) -> None:
         for label, track in enumerate(tracks[: 256 - first_label], first_label):
             if frame in track:
-                answer = _outlined(refiner, scan.frames[frame], window, maps[frame], track[frame], frame % 2 == 1 if count > 3 else None)
+                answer = _outlined(
+                    refiner,
+                    scan.frames[frame],
+                    window,
+                    maps[frame],
+                    track[frame],
+                    frame % 2 == 1 if count > 3 else None,
+                )
                 mask = answer.mask(scan.frame_shape)
                 inside = whole.slices(mask.shape)
-                np.putmask(tracing.labels[frame][inside], (mask & (tracing.labels[frame] == 0))[inside], label)
+                np.putmask(
+                    tracing.labels[frame][inside],
+                    (mask & (tracing.labels[frame] == 0))[inside],
+                    label,
+                )
                 tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
 
     for frame, tumour in enumerate(maps):
@@ -82,9 +112,18 @@ def trace(scan: Scan, whole: Box, network: Network, options: BreastNetworkOption
 
 def sight(network: Network, picture: NDArray[Any], mirrors: tuple[bool, ...]) -> Sighting:
     shown = standardise(picture)
-    looks = each(lambda mirror: network(np.ascontiguousarray(shown[None, None, :, :: -1 if mirror else 1])), mirrors)
-    maps = [probability(look.maps[0, 0, :, :: -1 if mirror else 1]) for look, mirror in zip(looks, mirrors, strict=True)]
-    opinions = [float(np.mean([probability(look.verdicts[name]) for look in looks])) for name in ("tissue", "lesion", "dice")]
+    looks = each(
+        lambda mirror: network(np.ascontiguousarray(shown[None, None, :, :: -1 if mirror else 1])),
+        mirrors,
+    )
+    maps = [
+        probability(look.maps[0, 0, :, :: -1 if mirror else 1])
+        for look, mirror in zip(looks, mirrors, strict=True)
+    ]
+    opinions = [
+        float(np.mean([probability(look.verdicts[name]) for look in looks]))
+        for name in ("tissue", "lesion", "dice")
+    ]
     small = cv2.resize(shown, maps[0].shape[::-1], interpolation=cv2.INTER_AREA)
     return Sighting(small, np.mean(maps, axis=0), *opinions)
 
@@ -106,7 +145,14 @@ def _logits(probabilities: NDArray[Any]) -> NDArray[Any]:
     return np.log(held / (1 - held))
 
 
-def _outlined(refiner: Network | None, picture: NDArray[Any], window: Window, tumour: NDArray[Any], part: masks.Mask, mirror: bool | None) -> Answer:
+def _outlined(
+    refiner: Network | None,
+    picture: NDArray[Any],
+    window: Window,
+    tumour: NDArray[Any],
+    part: masks.Mask,
+    mirror: bool | None,
+) -> Answer:
     own = np.where(masks.dilate(part, 2), tumour * max(1, 0.8 / tumour[part].max()), 0)
     rough = Answer(window, _logits(own))
     if refiner is None or (box := rough.box()) is None:
@@ -114,21 +160,38 @@ def _outlined(refiner: Network | None, picture: NDArray[Any], window: Window, tu
     close = Window.over(lesion_box(box, boxed=False).scaled(1.1), promptable.LESION_GRID)
     click = window.regridded(part.shape).to_picture(np.add(masks.deepest_pixel(part), 0.5))
     prompt = Prompt(include=((click[0], click[1]),))
-    looks = each(lambda flip: promptable.ask(refiner, picture, close.flipped(cols=flip), prompt), (False, True) if mirror is None else (mirror,))
+    looks = each(
+        lambda flip: promptable.ask(refiner, picture, close.flipped(cols=flip), prompt),
+        (False, True) if mirror is None else (mirror,),
+    )
     second = promptable.merged(looks)
     first = window.carry(own, second.window, second.logits.shape)
-    return Answer(second.window, _logits(grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5)))
+    return Answer(
+        second.window, _logits(grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5))
+    )
 
 
-def _judge(seen: list[Sighting], found: list[list[tuple[masks.Mask, float]]], tracks: list[dict[int, masks.Mask]], tracing: Tracing) -> None:
+def _judge(
+    seen: list[Sighting],
+    found: list[list[tuple[masks.Mask, float]]],
+    tracks: list[dict[int, masks.Mask]],
+    tracing: Tracing,
+) -> None:
     traced = sorted({frame for track in tracks for frame in track})
     if not traced:
-        scores = [max([score for _, score in parts] + [s.lesion / 2]) for parts, s in zip(found, seen, strict=True)]
+        scores = [
+            max([score for _, score in parts] + [s.lesion / 2])
+            for parts, s in zip(found, seen, strict=True)
+        ]
         if max(scores) >= SUSPECT or max(s.lesion for s in seen) > SURE:
             where = f" in frame {int(np.argmax(scores))}" if len(seen) > 1 else ""
-            tracing.remarks.doubt(f"No tumour is traced, but a region{where} comes close to looking like one.")
+            tracing.remarks.doubt(
+                f"No tumour is traced, but a region{where} comes close to looking like one."
+            )
         return
     if np.median([found[frame][0][1] for frame in traced]) < SURE:
         tracing.remarks.doubt("What is traced may be normal tissue or a shadow.")
     elif np.median([seen[frame].dice for frame in traced]) < LEAST_DICE:
-        tracing.remarks.doubt("The tumour's extent is hard to make out, and the network is unsure of it.")
+        tracing.remarks.doubt(
+            "The tumour's extent is hard to make out, and the network is unsure of it."
+        )

@@ -17,14 +17,22 @@ _LONGEST_GAP = 3
 def is_sweep(pictures: list[NDArray[Any]]) -> bool:
     """Whether most frames resemble the next or the one after, as unrelated stills would not."""
     detail = [_detail(picture) for picture in pictures]
-    alike = [max(_shift(own, other)[1] for other in detail[index + 1 : index + 3]) for index, own in enumerate(detail[:-1])]
+    alike = [
+        max(_shift(own, other)[1] for other in detail[index + 1 : index + 3])
+        for index, own in enumerate(detail[:-1])
+    ]
     return bool(np.median(alike) > 0.5)
 
 
-def mend(pictures: list[NDArray[Any]], maps: NDArray[Any], belief: NDArray[Any], trust: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def mend(
+    pictures: list[NDArray[Any]], maps: NDArray[Any], belief: NDArray[Any], trust: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """Average each map with its neighbours', moved with the tissue and weighted by their clarity."""
     detail = [_detail(picture) for picture in pictures]
-    steps = [shift if likeness > 0.3 else np.zeros(2) for shift, likeness in (_shift(a, b) for a, b in pairwise(detail))]
+    steps = [
+        shift if likeness > 0.3 else np.zeros(2)
+        for shift, likeness in (_shift(a, b) for a, b in pairwise(detail))
+    ]
     path = np.cumsum([np.zeros(2), *steps], axis=0)
     clarity = 0.1 + belief * trust**2
     mended, believed = np.empty_like(maps), np.empty_like(belief)
@@ -33,7 +41,12 @@ def mend(pictures: list[NDArray[Any]], maps: NDArray[Any], belief: NDArray[Any],
         closeness = np.exp(-(((near - frame) / _SIGMA) ** 2) / 2)
         weights = closeness * clarity[near]
         moved = [
-            cv2.warpAffine(maps[other], np.column_stack([np.eye(2), path[frame] - path[other]]), maps.shape[:0:-1], borderMode=cv2.BORDER_REPLICATE)
+            cv2.warpAffine(
+                maps[other],
+                np.column_stack([np.eye(2), path[frame] - path[other]]),
+                maps.shape[:0:-1],
+                borderMode=cv2.BORDER_REPLICATE,
+            )
             for other in near
         ]
         mended[frame] = np.average(moved, axis=0, weights=weights)

@@ -21,7 +21,7 @@ from segmeter.jobs.lesion.contours import ContourOptions, LevelSetOptions
 from segmeter.jobs.lesion.follow import follow
 from segmeter.jobs.lesion.network import LesionNetworkOptions
 from segmeter.jobs.lesion.prompt import Answer, Prompt, Tracer
-from segmeter.jobs.prompts import box_of, frame_of, point_of, several
+from segmeter.jobs.prompts import box_of, corners_of, frame_of, point_of, several
 from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress, each
 from segmeter.result import Result
@@ -68,7 +68,9 @@ def segment_lesion(
     """
     method, options = common.choose_method(METHODS, method, options, model)
     first = frame_of(frame, common.checked_scan(scan))
-    prompts = prompts_of(scan, first, click=click, box=box, include=include, exclude=exclude, start=start)
+    prompts = prompts_of(
+        scan, first, click=click, box=box, include=include, exclude=exclude, start=start
+    )
     tracer, identity = tracer_of(method, options, model)
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), method, options, identity)
     for label, prompt in enumerate(prompts, 1):
@@ -78,64 +80,111 @@ def segment_lesion(
     return sections.report("lesion", scan, tracing, choices | {"frame": first}, second_plane)
 
 
-def measure_lesion(scan: Scan, labels: ArrayLike, *, second_plane: Result | None = None) -> Result:
-    """Measure contours from anywhere: one label a lesion, or a mask whose parts are lesions."""
-    traced = common.numbered_parts(common.checked_labels(labels, common.checked_scan(scan)))
-    return sections.report("lesion", scan, Tracing(traced), {}, second_plane)
+def measure_lesion(
+    scan: Scan,
+    labels: ArrayLike,
+    *,
+    second_plane: Result | None = None,
+    cache: common.FrameCache | None = None,
+) -> Result:
+    """Measure contours from anywhere: one label a lesion, or a mask whose parts are lesions.
+
+    `cache` is for an editor, whose labels are numbered already: only changed frames are measured.
+    """
+    traced = common.checked_labels(labels, common.checked_scan(scan))
+    tracing = (
+        Tracing(common.numbered_parts(traced)) if cache is None else Tracing(traced, cache=cache)
+    )
+    return sections.report("lesion", scan, tracing, {}, second_plane)
 
 
-def tracer_of(method: str, options: Any, model: str | os.PathLike[str] | None) -> tuple[Tracer, dict[str, str] | None]:
+def tracer_of(
+    method: str, options: Any, model: str | os.PathLike[str] | None
+) -> tuple[Tracer, dict[str, str] | None]:
     if method != "network":
         return functools.partial(contours.trace, method, options), None
     loaded = load_network("lesion", model)
     return functools.partial(network.trace, loaded, options), loaded.identity
 
 
-def prompts_of(scan: Scan, frame: int, *, click: Any = None, box: Any = None, include: Any = (), exclude: Any = (), start: Any = None) -> list[Prompt]:
+def prompts_of(
+    scan: Scan,
+    frame: int,
+    *,
+    click: Any = None,
+    box: Any = None,
+    include: Any = (),
+    exclude: Any = (),
+    start: Any = None,
+) -> list[Prompt]:
     """One prompt a lesion. A click inside a box or a start contour belongs to it."""
     prompts = [Prompt(box=box_of(corners, scan)) for corners in several(box)]
     if start is not None:
         previous = _start_labels(start, scan, frame)
         contours = [previous == label for label in np.unique(previous[previous > 0])]
-        boxes = [prompt.box for prompt in prompts] if len(prompts) == len(contours) else [None] * len(contours)
+        boxes = (
+            [prompt.box for prompt in prompts]
+            if len(prompts) == len(contours)
+            else [None] * len(contours)
+        )
         kept = [] if len(prompts) == len(contours) else prompts
-        prompts = [Prompt(box=b, previous=mask) for b, mask in zip(boxes, contours, strict=True)] + kept
+        prompts = [
+            Prompt(box=b, previous=mask) for b, mask in zip(boxes, contours, strict=True)
+        ] + kept
     drawn = len(prompts)
     for point in (point_of(xy, scan) for xy in several(click)):
         holder = next((i for i in range(drawn) if _distance(prompts[i], point) == 0), None)
         if holder is None:
             prompts.append(Prompt(include=(point,)))
         else:
-            prompts[holder] = dataclasses.replace(prompts[holder], include=(*prompts[holder].include, point))
+            prompts[holder] = dataclasses.replace(
+                prompts[holder], include=(*prompts[holder].include, point)
+            )
     for name, points in (("include", include), ("exclude", exclude)):
         for point in (point_of(xy, scan, f"{name} click") for xy in several(points)):
             if not prompts and name == "include":
                 prompts.append(Prompt(include=(point,)))
             elif prompts:
-                nearest = min(range(len(prompts)), key=lambda i: _distance(prompts[i], point))  # noqa: B023
+                nearest = min(range(len(prompts)), key=lambda i: _distance(prompts[i], point))
                 added: dict[str, Any] = {name: (*getattr(prompts[nearest], name), point)}
                 prompts[nearest] = dataclasses.replace(prompts[nearest], **added)
     if not 0 < len(prompts) <= 255:
-        raise InputError("Give a click or a box on each lesion (255 at most), or a start contour that is not empty.")
+        raise InputError(
+            "Give a click or a box on each lesion (255 at most), or a start contour that is not empty."
+        )
     return prompts
 
 
 def trace_one(
-    scan: Scan, tracer: Tracer, prompt: Prompt, first: int, label: int, tracing: Tracing, *, reach: int | None = None, progress: Progress | None = None
+    scan: Scan,
+    tracer: Tracer,
+    prompt: Prompt,
+    first: int,
+    label: int,
+    tracing: Tracing,
+    *,
+    reach: int | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Paint one lesion into `tracing`, on frame `first` and up to `reach` frames each way."""
     allowed = common.own_side(scan, prompt.centre[1], tracing.remarks)
 
     def scan_box() -> Box:
         region = common.side_of_seam(common.region_of(scan), prompt.centre[1])
-        usable = region.box.holds(prompt.centre) and region.box.size > 0.3 * math.sqrt(region.mask.size)
+        usable = region.box.holds(prompt.centre) and region.box.size > 0.3 * math.sqrt(
+            region.mask.size
+        )
         return region.box if usable else Box(0, 0, *scan.frame_shape)
 
     def step(frame: int, asked: Prompt) -> Answer:
         return tracer(scan.frames[frame], asked, scan_box)
 
     def paint(frame: int, answer: Answer, mask: masks.Mask) -> None:
-        np.putmask(tracing.labels[frame][:, allowed], (mask & (tracing.labels[frame] == 0))[:, allowed], label)
+        np.putmask(
+            tracing.labels[frame][:, allowed],
+            (mask & (tracing.labels[frame] == 0))[:, allowed],
+            label,
+        )
         if tracing.model:
             tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
         if progress:
@@ -148,15 +197,28 @@ def trace_one(
         tracing.remarks.doubt(f"Nothing was found at the prompt for lesion {label}.")
         return
     if label > 1 and (tracing.labels[first][mask] > 0).mean() > 0.5:
-        tracing.remarks.doubt(f"The prompt for lesion {label} finds a lesion that is already traced.")
+        tracing.remarks.doubt(
+            f"The prompt for lesion {label} finds a lesion that is already traced."
+        )
         return
     paint(first, answer, mask)
     if answer.present < _LEAST_PRESENT:
-        tracing.remarks.doubt(f"What is traced as lesion {label} hardly differs from the tissue around it.")
+        tracing.remarks.doubt(
+            f"What is traced as lesion {label} hardly differs from the tissue around it."
+        )
     elif answer.dice < _LEAST_DICE:
-        tracing.remarks.doubt(f"The border of lesion {label} is hard to make out, and the network is unsure of it.")
-    ways = [way[:reach] for way in (range(first + 1, len(scan.frames)), range(first - 1, -1, -1)) if way]
-    each(lambda way: [paint(*found) for found in follow(step, scan.frames, first, mask, answer.present, way)], ways)
+        tracing.remarks.doubt(
+            f"The border of lesion {label} is hard to make out, and the network is unsure of it."
+        )
+    ways = [
+        way[:reach] for way in (range(first + 1, len(scan.frames)), range(first - 1, -1, -1)) if way
+    ]
+    each(
+        lambda way: [
+            paint(*found) for found in follow(step, scan.frames, first, mask, answer.present, way)
+        ],
+        ways,
+    )
 
 
 def _distance(prompt: Prompt, point: tuple[float, float]) -> float:
@@ -168,4 +230,16 @@ def _distance(prompt: Prompt, point: tuple[float, float]) -> float:
 def _start_labels(start: Any, scan: Scan, frame: int) -> Any:
     values = np.asarray(start.labels if isinstance(start, Result) else start)
     one = values[frame] if values.shape == scan.frames.shape else values
-    return common.numbered_parts(common.checked_labels(one, Scan(scan.frames[frame]), "start labels"))[0]
+    return common.numbered_parts(
+        common.checked_labels(one, Scan(scan.frames[frame]), "start labels")
+    )[0]
+
+
+def boxes_of(labels: Any) -> dict[str, Any]:
+    """Prompts that ask for the same lesions again: their boxes, on the frame that shows most."""
+    frame = int(np.argmax([np.count_nonzero(plane) for plane in labels]))
+    present = np.unique(labels[frame][labels[frame] > 0])
+    return {
+        "frame": frame,
+        "box": [corners_of(Box.around(labels[frame] == label).scaled(1.08)) for label in present],
+    }

@@ -50,28 +50,50 @@ class LevelSetOptions(ContourOptions):
         return cls(parameters={}, shape_weight=0.0)
 
 
-def trace(method: str, options: ContourOptions, picture: NDArray[Any], prompt: Prompt, scan_box: Callable[[], Box]) -> Answer:
+def trace(
+    method: str,
+    options: ContourOptions,
+    picture: NDArray[Any],
+    prompt: Prompt,
+    scan_box: Callable[[], Box],
+) -> Answer:
     from segmeter.algorithms import active_contours, level_set  # Numba is slow to import
 
     drawn = prompt.box
-    box = drawn or (Box.around(prompt.previous) if prompt.previous is not None else _box_at(picture, prompt, scan_box()))
+    box = drawn or (
+        Box.around(prompt.previous)
+        if prompt.previous is not None
+        else _box_at(picture, prompt, scan_box())
+    )
     for point in prompt.include:
         box = box.joined(Box.centred(point, box.height / 10, box.width / 10))
     window = Window.scaled(box.scaled(1.3), options.size / box.size)
     crop = window.cut(picture, extend=True)
-    values, on_grid = standardise(crop), Box.centred((window.shape[0] / 2, window.shape[1] / 2), window.shape[0] / 1.3, window.shape[1] / 1.3)
-    include, exclude = ([tuple(p) for p in window.to_grid(np.array(points).reshape(-1, 2))] for points in (prompt.include, prompt.exclude))
+    values, on_grid = (
+        standardise(crop),
+        Box.centred(
+            (window.shape[0] / 2, window.shape[1] / 2), window.shape[0] / 1.3, window.shape[1] / 1.3
+        ),
+    )
+    include, exclude = (
+        [tuple(p) for p in window.to_grid(np.array(points).reshape(-1, 2))]
+        for points in (prompt.include, prompt.exclude)
+    )
     weight = getattr(options, "shape_weight", 0.0)
     if prompt.previous is not None:
         start = window.cut(masks.as_bytes(prompt.previous), nearest=True) > 0
         start = masks.cut_away(start, start, exclude)
         radius = 1 - masks.signed_depth(start) / (options.size / 2)
     else:
-        radius = fitted_radius(values, on_grid) if drawn else elliptical_radius(window.shape, on_grid)
+        radius = (
+            fitted_radius(values, on_grid) if drawn else elliptical_radius(window.shape, on_grid)
+        )
         core, smooth = radius < 0.6, grey.blur(values, 1.5)
         dark = bool(values[radius < 0.7].mean() < values[radius > 1.1].mean())
         repaired = method != "level-set" or weight > 0
-        start = level_set.otsu_start(smooth, click=core, within=radius < (1.1 if repaired else 2), dark=dark)
+        start = level_set.otsu_start(
+            smooth, click=core, within=radius < (1.1 if repaired else 2), dark=dark
+        )
         start = masks.cut_away(start | core if repaired else start, core, exclude)
 
     if method == "level-set":
@@ -80,7 +102,9 @@ def trace(method: str, options: ContourOptions, picture: NDArray[Any], prompt: P
             outside = np.ones(window.shape, bool)
             outside[on_grid.scaled(1.06).slices(window.shape)] = False
             prior[outside] = -_FORBIDDEN
-        mask, steps = level_set.membership_level_set(values, start, level_set.TwoCycle(**options.parameters), prior=prior)
+        mask, steps = level_set.membership_level_set(
+            values, start, level_set.TwoCycle(**options.parameters), prior=prior
+        )
     else:
         model: Any = {
             "chan-vese": active_contours.chan_vese,
@@ -89,26 +113,45 @@ def trace(method: str, options: ContourOptions, picture: NDArray[Any], prompt: P
             "lgf": active_contours.local_gaussian_fitting,
         }[method]
         mask, steps = model(grey.stretch(crop, 1), start, **options.parameters)
-        mask = masks.cut_away(mask & (elliptical_radius(window.shape, on_grid) < 1.15), start, exclude)
+        mask = masks.cut_away(
+            mask & (elliptical_radius(window.shape, on_grid) < 1.15), start, exclude
+        )
     mask = masks.fill_holes(masks.part_overlapping(mask, start))
-    return Answer(window, 16 * (grey.blur(mask, 1.0) - 0.5), present=grey.standing_out(values, mask), iterations=steps)
+    return Answer(
+        window,
+        16 * (grey.blur(mask, 1.0) - 0.5),
+        present=grey.standing_out(values, mask),
+        iterations=steps,
+    )
 
 
 def _box_at(picture: NDArray[Any], prompt: Prompt, whole: Box) -> Box:
     from segmeter.algorithms import blobs
 
     window = Window.scaled(whole, blobs.SIZE / whole.size)
-    row, col = np.clip(window.to_grid(np.array(prompt.include[0])), 0, np.subtract(window.shape, 1)).astype(int).tolist()
+    row, col = (
+        np.clip(window.to_grid(np.array(prompt.include[0])), 0, np.subtract(window.shape, 1))
+        .astype(int)
+        .tolist()
+    )
     found = blobs.region_at(grey.stretch(window.cut(picture), 0.2), (row, col)).mask
     return window.bounds(Box.around(found) if found.any() else Box.centred((row, col), 35, 46))
 
 
-def _pull(shape: tuple[int, int], include: list[Any], exclude: list[Any], start: masks.Mask, size: int) -> Any:
+def _pull(
+    shape: tuple[int, int], include: list[Any], exclude: list[Any], start: masks.Mask, size: int
+) -> Any:
     """Speed toward include clicks that the start misses, and away from exclude clicks."""
     pull: Any = 0.0
     for sign, points in ((1, include), (-1, exclude)):
         for row, col in points:
-            gap = -float(masks.signed_depth(start)[int(np.clip(row, 0, shape[0] - 1)), int(np.clip(col, 0, shape[1] - 1))])
+            gap = -float(
+                masks.signed_depth(start)[
+                    int(np.clip(row, 0, shape[0] - 1)), int(np.clip(col, 0, shape[1] - 1))
+                ]
+            )
             reach = max(size / 16, gap if sign > 0 else 0)
-            pull = pull + sign * 12 * np.exp(-2 * elliptical_radius(shape, Box.centred((row, col), 2 * reach, 2 * reach)) ** 2)
+            pull = pull + sign * 12 * np.exp(
+                -2 * elliptical_radius(shape, Box.centred((row, col), 2 * reach, 2 * reach)) ** 2
+            )
     return pull

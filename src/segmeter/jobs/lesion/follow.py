@@ -20,7 +20,12 @@ Step = Callable[[int, Prompt], Answer]
 
 
 def follow(
-    step: Step, frames: NDArray[Any], first: int, mask: masks.Mask, present: float, onward: Sequence[int]
+    step: Step,
+    frames: NDArray[Any],
+    first: int,
+    mask: masks.Mask,
+    present: float,
+    onward: Sequence[int],
 ) -> Iterator[tuple[int, Answer, masks.Mask]]:
     """Each further frame's answer. A frame or two without the lesion are stepped over."""
     contrast, misses = _contrast(frames[first], mask), 0
@@ -31,7 +36,9 @@ def follow(
             np.count_nonzero(found) >= 16
             and answer.present >= min(0.5, 0.6 * present)
             and metrics.dice(found, mask) >= _LEAST_OVERLAP
-            and (abs(contrast) < 0.3 or _contrast(frames[frame], found) / contrast >= _LEAST_CONTRAST)
+            and (
+                abs(contrast) < 0.3 or _contrast(frames[frame], found) / contrast >= _LEAST_CONTRAST
+            )
         )
         if kept:
             mask, misses = found, 0

@@ -23,7 +23,13 @@ class LesionNetworkOptions:
     mirror: bool = True
 
 
-def trace(network: Network, options: LesionNetworkOptions, picture: NDArray[Any], prompt: Prompt, scan_box: Callable[[], Box]) -> Answer:
+def trace(
+    network: Network,
+    options: LesionNetworkOptions,
+    picture: NDArray[Any],
+    prompt: Prompt,
+    scan_box: Callable[[], Box],
+) -> Answer:
     def look(boxes: Sequence[Box], asked: Prompt) -> Answer:
         windows = [Window.over(box, LESION_GRID) for box in boxes]
         if options.mirror:  # one box is seen both ways; of several, every other one is mirrored
@@ -50,10 +56,23 @@ def trace(network: Network, options: LesionNetworkOptions, picture: NDArray[Any]
 
 
 def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt) -> Answer:
-    previous = None if prompt.previous is None else window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / 255
-    channels = prompted(window.cut(picture), window, box=prompt.box, include=prompt.include, exclude=prompt.exclude, previous=previous)
+    previous = (
+        None
+        if prompt.previous is None
+        else window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / 255
+    )
+    channels = prompted(
+        window.cut(picture),
+        window,
+        box=prompt.box,
+        include=prompt.include,
+        exclude=prompt.exclude,
+        previous=previous,
+    )
     maps, verdicts = network(channels[None])
-    return Answer(window, maps[0, 0], *(float(probability(verdicts[name][0])) for name in ("present", "dice")))
+    return Answer(
+        window, maps[0, 0], *(float(probability(verdicts[name][0])) for name in ("present", "dice"))
+    )
 
 
 def merged(answers: Sequence[Answer]) -> Answer:
@@ -67,7 +86,9 @@ def merged(answers: Sequence[Answer]) -> Answer:
     return Answer(first.window, total / weight, *opinions.tolist())
 
 
-def _from_click(look: Callable[[Sequence[Box], Prompt], Answer], prompt: Prompt, whole: Box) -> Answer:
+def _from_click(
+    look: Callable[[Sequence[Box], Prompt], Answer], prompt: Prompt, whole: Box
+) -> Answer:
     """A look at the whole scan gives the lesion's size; closer looks give its edge."""
     click = prompt.include[0]
     answer = _obeying(look([whole], prompt), prompt)
@@ -89,11 +110,17 @@ def _obeying(answer: Answer, prompt: Prompt) -> Answer:
             wanted[pixel] = sign > 0
             shortfall = 1.5 - sign * logits[pixel]
             # One click on nothing is left to find nothing.
-            if shortfall > 1 and (prompt.previous is not None or len(prompt.include) + len(prompt.exclude) > 1):
+            if shortfall > 1 and (
+                prompt.previous is not None or len(prompt.include) + len(prompt.exclude) > 1
+            ):
                 inside = logits > 0
                 gap = abs(float(masks.signed_depth(inside)[pixel])) if inside.any() else 0
                 reach = min(max(2.0, gap), len(logits) / 5)
-                logits += sign * shortfall * np.exp(-((rows - point[0]) ** 2 + (cols - point[1]) ** 2) / (2 * reach**2))
+                logits += (
+                    sign
+                    * shortfall
+                    * np.exp(-((rows - point[0]) ** 2 + (cols - point[1]) ** 2) / (2 * reach**2))
+                )
     clicked = masks.part_overlapping(logits > 0, wanted)
     if clicked.any():
         logits[(logits > 0) & ~clicked] = -1

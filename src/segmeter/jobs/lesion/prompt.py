@@ -50,7 +50,9 @@ class Answer:
 
     def box(self) -> Box | None:
         inside = masks.one_piece(self.logits > 0)
-        return self.window.regridded(inside.shape).bounds(Box.around(inside)) if inside.any() else None
+        return (
+            self.window.regridded(inside.shape).bounds(Box.around(inside)) if inside.any() else None
+        )
 
 
 # Takes a frame, a prompt, and a way to ask for the scan's box, which only a click needs.

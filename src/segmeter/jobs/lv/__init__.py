@@ -54,14 +54,18 @@ def segment_lv(
         around = None if corners is None else box_of(corners, clip)
         region = common.side_of_seam(common.region_of(clip), around.centre[1] if around else 0)
         trace = network.trace if method == "network" else mean_shift.trace
-        tracing, view = trace(clip, region, model, options, view=view, box=around, progress=progress)
+        tracing, view = trace(
+            clip, region, model, options, view=view, box=around, progress=progress
+        )
         return TracedView(clip, region, tracing, view)
 
     first = traced(common.checked_scan(scan), view, box)
     if second_view is None:
         return report(first, None, bsa)
     other_view = {"4ch": "2ch", "2ch": "4ch"}.get(view or "")
-    return report(first, traced(common.checked_scan(second_view, "second_view"), other_view, None), bsa)
+    return report(
+        first, traced(common.checked_scan(second_view, "second_view"), other_view, None), bsa
+    )
 
 
 def measure_lv(
@@ -72,23 +76,37 @@ def measure_lv(
     beats: Sequence[Sequence[int]] | None = None,
     second_view: tuple[Scan, ArrayLike] | None = None,
     bsa: float | None = None,
+    cache: common.FrameCache | None = None,
 ) -> Result:
     """Measure contours from anywhere: 1 cavity, 2 myocardium, 3 atrium, or the cavity alone.
 
     `beats` sets (ED frame, ES frame) pairs by hand; `second_view` is a scan with its labels.
+    `cache` lets an editor measure again only the frames that it changed.
     """
     check_choices(view, bsa)
 
-    def given(clip: Scan, values: ArrayLike, view: str | None, pairs: Any) -> TracedView:
+    def given(
+        clip: Scan, values: ArrayLike, view: str | None, pairs: Any, known: Any
+    ) -> TracedView:
         traced = common.checked_labels(values, common.checked_scan(clip))
         if traced.max() > ATRIUM:
             if ((traced > 0) & (traced < traced.max())).any():
-                raise InputError("Ventricle labels are 1 cavity, 2 myocardium and 3 atrium; these go above 3.")
+                raise InputError(
+                    "Ventricle labels are 1 cavity, 2 myocardium and 3 atrium; these go above 3."
+                )
             traced = (traced > 0).astype(np.uint8)
-        return TracedView(clip, common.region_of(clip), common.Tracing(traced), view, pairs)
+        return TracedView(
+            clip,
+            common.region_of(clip),
+            common.Tracing(traced, cache={} if known is None else known),
+            view,
+            pairs,
+        )
 
     if beats is not None and any(len(pair) != 2 for pair in beats):
         raise InputError("beats must be pairs of (ED frame, ES frame).")
-    pairs = beats and [(frame_of(ed, scan, "ED frame"), frame_of(es, scan, "ES frame")) for ed, es in beats]
-    second = given(*second_view, None, None) if second_view else None
-    return report(given(scan, labels, view, pairs or None), second, bsa)
+    pairs = beats and [
+        (frame_of(ed, scan, "ED frame"), frame_of(es, scan, "ES frame")) for ed, es in beats
+    ]
+    second = given(*second_view, None, None, None) if second_view else None
+    return report(given(scan, labels, view, pairs or None, cache), second, bsa)

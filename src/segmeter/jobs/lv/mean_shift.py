@@ -15,7 +15,7 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Tracing
+from segmeter.jobs.common import Tracing, continuity_of
 from segmeter.jobs.lesion.prompt import Answer
 from segmeter.jobs.lv.detector import detect, detect_near, mean_detection
 from segmeter.networks.runner import load_network
@@ -26,10 +26,20 @@ RULES = ("adaptive", "fixed", "range-only", "none")
 _MARGIN = 1.2
 _LEAST_SCORE = 0.8
 # The mean apical cavity of the training sets in its box: depth, then left and right edge.
-MEAN_SHAPE = np.array([
-    (0.0, 0.32, 0.36), (0.04, 0.16, 0.53), (0.10, 0.08, 0.64), (0.21, 0.02, 0.77), (0.35, 0.03, 0.88),
-    (0.51, 0.08, 0.94), (0.70, 0.08, 0.98), (0.85, 0.08, 0.98), (0.95, 0.17, 0.91), (1.0, 0.4, 0.6),
-])  # fmt: skip
+MEAN_SHAPE = np.array(
+    [
+        (0.0, 0.32, 0.36),
+        (0.04, 0.16, 0.53),
+        (0.10, 0.08, 0.64),
+        (0.21, 0.02, 0.77),
+        (0.35, 0.03, 0.88),
+        (0.51, 0.08, 0.94),
+        (0.70, 0.08, 0.98),
+        (0.85, 0.08, 0.98),
+        (0.95, 0.17, 0.91),
+        (1.0, 0.4, 0.6),
+    ]
+)
 T = {"level": 0.25, "slope": 3.0, "row": 1.0, "pull": 0.5}
 
 
@@ -53,57 +63,104 @@ class MeanShiftOptions:
 
     def __post_init__(self) -> None:
         if self.bandwidths not in RULES or self.growth not in ("cavity", "step"):
-            raise InputError(f"bandwidths is one of {', '.join(RULES)}, and growth is cavity or step.")
+            raise InputError(
+                f"bandwidths is one of {', '.join(RULES)}, and growth is cavity or step."
+            )
 
     @classmethod
     def paper(cls) -> "MeanShiftOptions":
-        return cls(spatial=8, tonal=16, spatial_limits=(1, 16), tonal_floor=0.01, power=3, growth="step", size=128)
+        return cls(
+            spatial=8,
+            tonal=16,
+            spatial_limits=(1, 16),
+            tonal_floor=0.01,
+            power=3,
+            growth="step",
+            size=128,
+        )
 
 
 def trace(
-    scan: Scan, region: ScanRegion, model: str | os.PathLike[str] | None, options: MeanShiftOptions,
-    *, view: str | None, box: Box | None, progress: Progress | None,
-) -> tuple[Tracing, str | None]:  # fmt: skip
+    scan: Scan,
+    region: ScanRegion,
+    model: str | os.PathLike[str] | None,
+    options: MeanShiftOptions,
+    *,
+    view: str | None,
+    box: Box | None,
+    progress: Progress | None,
+) -> tuple[Tracing, str | None]:
     count = len(scan.frames)
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), "mean-shift", options)
     if box is not None:
         boxes, round_section = [box] * count, box.height * scan.aspect < 1.2 * box.width
         if count > 1:
-            tracing.remarks.doubt("One box cannot follow a beating heart, so this method understates how much it contracts.")
+            tracing.remarks.doubt(
+                "One box cannot follow a beating heart, so this method understates how much it contracts."
+            )
     else:
         boxes, round_section = _detected(scan, region, model, tracing)
     if not boxes:
         return tracing, view
     if view is None and round_section:
         view = "short-axis"
-        tracing.remarks.doubt("This is not an apical view. It is measured as a short-axis view, which it resembles most; give the view to confirm that.")
+        tracing.remarks.doubt(
+            "This is not an apical view. It is measured as a short-axis view, which it resembles most; give the view to confirm that."
+        )
     elif view is None:
         tracing.remarks.note("This method does not tell the long-axis views apart.")
-    flips = None if view == "short-axis" else _best_flips(region.isolated(scan.frames[0]), region, boxes[0])
+    flips = (
+        None
+        if view == "short-axis"
+        else _best_flips(region.isolated(scan.frames[0]), region, boxes[0])
+    )
 
     def trace_frame(frame: int) -> float:
-        answer = cavity_in_box(region.isolated(scan.frames[frame]), region, boxes[frame], options, flips)
+        answer = cavity_in_box(
+            region.isolated(scan.frames[frame]), region, boxes[frame], options, flips
+        )
         tracing.labels[frame] = answer.mask(scan.frame_shape)
         return answer.present
 
     if np.median(each(trace_frame, range(count), progress)) < 0.4:
-        tracing.remarks.doubt("What is traced is hardly darker than its surroundings, unlike a cavity.")
+        tracing.remarks.doubt(
+            "What is traced is hardly darker than its surroundings, unlike a cavity."
+        )
     return tracing, view
 
 
-def _detected(scan: Scan, region: ScanRegion, model: Any, tracing: Tracing) -> tuple[list[Box], bool]:
+def _detected(
+    scan: Scan, region: ScanRegion, model: Any, tracing: Tracing
+) -> tuple[list[Box], bool]:
     network, count = load_network("detector", model), len(scan.frames)
     tracing.model = network.identity
     keys = list(scan.frames[:: max(count // 3, 1)][:4])
-    seen = mean_detection([found for found in each(lambda f: detect(network, region.isolated(f), region.box), keys) if found])
+    seen = mean_detection(
+        [
+            found
+            for found in each(lambda f: detect(network, region.isolated(f), region.box), keys)
+            if found
+        ]
+    )
     if seen is None or seen.score < 0.1:
         return [], False
     near = seen.box
-    close = each(lambda frame: detect_near(network, region.isolated(frame), near, 3 if count < 10 else 1), list(scan.frames))
-    if min(seen.score, float(np.median([found.score if found else 0 for found in close]))) < _LEAST_SCORE:
+    close = each(
+        lambda frame: detect_near(network, region.isolated(frame), near, 3 if count < 10 else 1),
+        list(scan.frames),
+    )
+    if (
+        min(seen.score, float(np.median([found.score if found else 0 for found in close])))
+        < _LEAST_SCORE
+    ):
         tracing.remarks.doubt("The detector is unsure that this is a left ventricle.")
-    edges = np.array([(b.top, b.left, b.bottom, b.right) for b in (found.box if found else near for found in close)])
-    edges = smooth_in_time(edges, smoothing_reach(scan.frames, scan.times, region.box))
+    edges = np.array(
+        [
+            (b.top, b.left, b.bottom, b.right)
+            for b in (found.box if found else near for found in close)
+        ]
+    )
+    edges = smooth_in_time(edges, smoothing_reach(count, scan.times, continuity_of(scan)))
     return [Box(*row) for row in edges.tolist()], seen.short_axis
 
 
@@ -124,7 +181,13 @@ def filtered(picture: NDArray[Any], options: MeanShiftOptions) -> NDArray[Any]:
     return mean_shift.mean_shift_filter(picture, spatial, tonal, power=options.power)
 
 
-def cavity_in_box(picture: NDArray[Any], region: ScanRegion, box: Box, options: MeanShiftOptions, flips: dict[str, bool] | None) -> Answer:
+def cavity_in_box(
+    picture: NDArray[Any],
+    region: ScanRegion,
+    box: Box,
+    options: MeanShiftOptions,
+    flips: dict[str, bool] | None,
+) -> Answer:
     """`flips` put the apex up and the ventricle on the right; None is a round section."""
     from segmeter.algorithms.mean_shift import grow_region
 
@@ -143,24 +206,42 @@ def cavity_in_box(picture: NDArray[Any], region: ScanRegion, box: Box, options: 
     wall = (smooth - blood) / max(float(np.percentile(smooth[inside], 90)) - blood, 10)
     haze = np.sort(wall[:, inside[1]], axis=1)[:, [(inside[1].stop - inside[1].start) // 4]]
     wall -= T["row"] * grey.blur(haze, 4)  # clutter brightens the blood near the probe
-    admitted = masks.opening((wall < T["level"] + T["slope"] * (1 - radius)) & in_box, 2) | (radius < 0.3)
+    admitted = masks.opening((wall < T["level"] + T["slope"] * (1 - radius)) & in_box, 2) | (
+        radius < 0.3
+    )
     grown = grow_region(smooth, seed, np.inf, admitted=admitted)
     # Tracings take in the papillary muscles, and the box is a better guide to extent than the grey.
-    hull = cv2.convexHull(np.concatenate(masks.trace_outlines(grown))[:, ::-1].astype(np.float32))[:, 0]
+    hull = cv2.convexHull(np.concatenate(masks.trace_outlines(grown))[:, ::-1].astype(np.float32))[
+        :, 0
+    ]
     low, high = hull.min(axis=0) - 0.5, hull.max(axis=0) + 0.5
     target_low, target_high = np.array([[drawn.left, drawn.top], [drawn.right, drawn.bottom]]) - 0.5
     stretched = target_low + (hull - low) / (high - low) * (target_high - target_low)
     cavity = np.zeros(window.shape, np.uint8)
-    cv2.fillConvexPoly(cavity, np.rint(16 * (hull + T["pull"] * (stretched - hull))).astype(np.int32), 1, shift=4)
-    return Answer(window, grey.blur(cavity, 1.5) - 0.5, present=grey.standing_out(crop, cavity > 0) * (crop[cavity > 0].mean() < crop[cavity == 0].mean()))
+    cv2.fillConvexPoly(
+        cavity, np.rint(16 * (hull + T["pull"] * (stretched - hull))).astype(np.int32), 1, shift=4
+    )
+    return Answer(
+        window,
+        grey.blur(cavity, 1.5) - 0.5,
+        present=grey.standing_out(crop, cavity > 0)
+        * (crop[cavity > 0].mean() < crop[cavity == 0].mean()),
+    )
 
 
 @functools.cache
 def _shape_radius() -> NDArray[Any]:
     side = 96
     depths, lefts, rights = ((MEAN_SHAPE - 0.5) / _MARGIN + 0.5).T * side
-    outline = np.concatenate([np.column_stack([lefts, depths]), np.column_stack([rights, depths])[::-1]])
-    shape = cv2.fillPoly(np.zeros((side, side), np.uint8), [np.rint(16 * (outline - 0.5)).astype(np.int32)], 1, shift=4)
+    outline = np.concatenate(
+        [np.column_stack([lefts, depths]), np.column_stack([rights, depths])[::-1]]
+    )
+    shape = cv2.fillPoly(
+        np.zeros((side, side), np.uint8),
+        [np.rint(16 * (outline - 0.5)).astype(np.int32)],
+        1,
+        shift=4,
+    )
     return 1 - masks.signed_depth(shape > 0) / (side / _MARGIN / 2)
 
 

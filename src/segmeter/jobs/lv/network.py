@@ -12,7 +12,7 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import FEWEST_FOR_SMOOTHING, smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Remarks, Tracing
+from segmeter.jobs.common import Remarks, Tracing, continuity_of
 from segmeter.measure.discs import ATRIUM, CAVITY, MYOCARDIUM
 from segmeter.networks.inputs import LV_GRID, heart_box, standardise
 from segmeter.networks.runner import Network, Prediction, load_network, probability
@@ -83,12 +83,14 @@ def trace(
         return tracing, None
     logits = np.concatenate([prediction.maps for prediction in predictions])
     if options.smooth_in_time:
-        logits = smooth_in_time(logits, smoothing_reach(scan.frames, scan.times, region.box))
+        logits = smooth_in_time(logits, smoothing_reach(count, scan.times, continuity_of(scan)))
     named = _name_view(view, belief, _probe_behind_atrium(region, flips), tracing.remarks)
     each(lambda f: _paint(tracing.labels[f], close, logits[f], region, named), range(count))
     tracing.soft = {frame: [(close, logits[frame, 0])] for frame in range(count)}
     if np.percentile(opinions["dice"], 25) < _LEAST_DICE:
-        tracing.remarks.doubt("The walls are hard to make out, and the network is unsure of its contour.")
+        tracing.remarks.doubt(
+            "The walls are hard to make out, and the network is unsure of its contour."
+        )
     return tracing, named
 
 
@@ -110,27 +112,38 @@ def _upright(network: Network, whole: Window, picture: NDArray[Any]) -> dict[str
     All four are tried, so a flipped copy of a clip reaches the network as the very same pixels.
     """
     choices = [{"rows": rows, "cols": cols} for rows in (False, True) for cols in (False, True)]
-    verdicts = each(lambda flips: _look(network, whole.flipped(**flips), [picture]).verdicts, choices)
+    verdicts = each(
+        lambda flips: _look(network, whole.flipped(**flips), [picture]).verdicts, choices
+    )
     wrong = [2 * v["inverted"][0] + v["mirrored"][0] - v["long_axis"][0] for v in verdicts]
     return choices[int(np.argmin(wrong))]
 
 
-def _close_view(window: Window, seen: Prediction, aspect: float, flips: dict[str, bool]) -> Window | None:
+def _close_view(
+    window: Window, seen: Prediction, aspect: float, flips: dict[str, bool]
+) -> Window | None:
     if (seen.maps[:, 0] > 0).sum(axis=(1, 2)).max() < 8:
         return None
-    heart = np.any([masks.one_piece(masks.dilate(maps.max(axis=0) > 0, 1)) for maps in seen.maps], axis=0)
+    heart = np.any(
+        [masks.one_piece(masks.dilate(maps.max(axis=0) > 0, 1)) for maps in seen.maps], axis=0
+    )
     found = Box.around(masks.erode(heart, 1))
     box = heart_box(window.regridded(heart.shape).bounds(found), aspect)
     return Window.over(box, LV_GRID).flipped(**flips)
 
 
-def _averaged(network: Network, close: Window, picture: NDArray[Any], looks: tuple[tuple[int, float], ...]) -> Prediction:
+def _averaged(
+    network: Network, close: Window, picture: NDArray[Any], looks: tuple[tuple[int, float], ...]
+) -> Prediction:
     plain = _look(network, close, [picture])
     shape = plain.maps.shape[2:]
     total, weight = plain.maps.copy(), np.ones(shape, np.float32)
     for degrees, zoom in looks[1:]:
         window = close.turned(degrees).transformed(np.eye(2) * zoom)
-        total += [window.carry(logits, close, shape) for logits in _look(network, window, [picture]).maps[0]]
+        total += [
+            window.carry(logits, close, shape)
+            for logits in _look(network, window, [picture]).maps[0]
+        ]
         weight += window.carry(np.ones(shape, np.float32), close, shape)
     return Prediction(total / weight, plain.verdicts)
 
@@ -143,7 +156,9 @@ def _probe_behind_atrium(region: ScanRegion, flips: dict[str, bool]) -> bool:
     return bool(apex_end > 1.6 * atrium_end)
 
 
-def _name_view(given: str | None, belief: dict[str, float], oesophageal: bool, remarks: Remarks) -> str:
+def _name_view(
+    given: str | None, belief: dict[str, float], oesophageal: bool, remarks: Remarks
+) -> str:
     recognised = "2ch" if belief["two_chamber"] > 0.5 else "4ch"
     if oesophageal:
         recognised = "oesophageal"
@@ -160,21 +175,29 @@ def _name_view(given: str | None, belief: dict[str, float], oesophageal: bool, r
     elif view != "short-axis" and belief["long_axis"] < _SURE_OF_VIEW:
         remarks.doubt(NOT_APICAL)
     elif view == "oesophageal" and given is None:
-        remarks.doubt("This is not an apical view: the probe lies behind the atrium. Give the view as oesophageal to confirm that.")
+        remarks.doubt(
+            "This is not an apical view: the probe lies behind the atrium. Give the view as oesophageal to confirm that."
+        )
     elif given in ("4ch", "2ch") and recognised != given and abs(belief["two_chamber"] - 0.5) > 0.4:
         remarks.doubt(f"The view was given as {given}, but looks like {recognised}.")
     return view
 
 
-def _paint(labels: NDArray[np.uint8], close: Window, logits: NDArray[Any], region: ScanRegion, view: str) -> None:
+def _paint(
+    labels: NDArray[np.uint8], close: Window, logits: NDArray[Any], region: ScanRegion, view: str
+) -> None:
     """Each structure as one piece; cavity and atrium without holes."""
     inside = logits.max(axis=0) > 0
     if not (logits[0] > 0).any():
         return
     # Neighbours share a border where both are near a half: the heart is whatever any of them is.
     heart = np.log(np.clip(probability(logits).sum(axis=0), 1e-4, 1) * 2)
-    where = close.regridded(inside.shape).bounds(Box.around(inside)).scaled(1.06).slices(labels.shape)
-    cavity, muscle, atrium, anything = (close.paste(m, where, outside=-20) for m in (*logits, heart))
+    where = (
+        close.regridded(inside.shape).bounds(Box.around(inside)).scaled(1.06).slices(labels.shape)
+    )
+    cavity, muscle, atrium, anything = (
+        close.paste(m, where, outside=-20) for m in (*logits, heart)
+    )
     traced = anything > 0
     if region.seam is not None:
         traced &= region.mask[where]

@@ -17,8 +17,18 @@ from segmeter.result import Drawing, Result
 from segmeter.scan import Scan
 
 VIEWS = ("4ch", "2ch", "short-axis", "oesophageal")
-_SPREAD = {key: key.replace(f"_{unit}", f"_sd_{unit}") for key, unit in (("ef_percent", "percent"), ("edv_ml", "ml"), ("esv_ml", "ml"), ("stroke_volume_ml", "ml"))}
-_INDEXED = {key: f"{key}_per_m2" for key in ("edv_ml", "esv_ml", "stroke_volume_ml", "atrial_volume_ml")}
+_SPREAD = {
+    key: key.replace(f"_{unit}", f"_sd_{unit}")
+    for key, unit in (
+        ("ef_percent", "percent"),
+        ("edv_ml", "ml"),
+        ("esv_ml", "ml"),
+        ("stroke_volume_ml", "ml"),
+    )
+}
+_INDEXED = {
+    key: f"{key}_per_m2" for key in ("edv_ml", "esv_ml", "stroke_volume_ml", "atrial_volume_ml")
+}
 KEYS = (
     *("view", "planes", "beats", "heart_rate_bpm"),
     *BEAT_KEYS,
@@ -40,7 +50,12 @@ class TracedView:
         traced = self.tracing.labels.max(axis=0) > 0
         spacing = calibration(self.scan, traced, self.tracing.remarks)
         self.plane = measure_plane(
-            self.scan, self.tracing.labels, spacing, short_axis=self.view == "short-axis", chosen=self.beats
+            self.scan,
+            self.tracing.labels,
+            spacing,
+            short_axis=self.view == "short-axis",
+            chosen=self.beats,
+            cache=self.tracing.cache,
         )
         self.found = bool(np.isfinite(self.plane.sizes).any())
 
@@ -49,7 +64,9 @@ def check_choices(view: str | None, bsa: float | None) -> None:
     if view is not None and view not in VIEWS:
         raise InputError(f"There is no view {view!r}. Choose from: {', '.join(VIEWS)}.")
     if bsa is not None and not 0 < bsa < 5:
-        raise InputError(f"bsa is {bsa!r}; give the body surface area in square metres, such as 1.9.")
+        raise InputError(
+            f"bsa is {bsa!r}; give the body surface area in square metres, such as 1.9."
+        )
 
 
 def report(first: TracedView, second: TracedView | None = None, bsa: float | None = None) -> Result:
@@ -60,7 +77,9 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
     if first.found:
         review.review_plane(scan, first.region, plane, remarks)
         partner = _partner(first, second, other, remarks) if second and other else None
-        with_atrium = all(_whole_atrium(view) for view in (first, second if partner else None) if view)
+        with_atrium = all(
+            _whole_atrium(view) for view in (first, second if partner else None) if view
+        )
         beats = [
             {"beat": number, "ed_frame": ed, "es_frame": es}
             | beat_row(plane, ed, es, with_atrium=with_atrium, second=partner)
@@ -71,11 +90,14 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
         measurements |= {"heart_rate_bpm": plane.beats.heart_rate_bpm} | over_beats(beats, bsa)
         _explain_gaps(first, measurements, with_atrium)
     else:
-        remarks.doubt("No left ventricle was found: this does not look like an apical or short-axis echo.")
+        remarks.doubt(
+            "No left ventricle was found: this does not look like an apical or short-axis echo."
+        )
     if beats:
         review.review_beats(beats, remarks)
     frames = [
-        {"frame": frame, "time_s": None if scan.times is None else scan.times[frame]} | frame_row(plane, frame)
+        {"frame": frame, "time_s": None if scan.times is None else scan.times[frame]}
+        | frame_row(plane, frame)
         for frame in range(len(scan.frames))
     ]
     measurements = rounded(measurements)
@@ -83,8 +105,15 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
     return Result(
         job="lv",
         measurements=measurements,
-        tables={"frames": [rounded(row) for row in frames], "beats": [rounded(row) for row in beats]},
-        choices={"view": first.view, "bsa": bsa, "beats": first.beats and [list(pair) for pair in first.beats]},
+        tables={
+            "frames": [rounded(row) for row in frames],
+            "beats": [rounded(row) for row in beats],
+        },
+        choices={
+            "view": first.view,
+            "bsa": bsa,
+            "beats": first.beats and [list(pair) for pair in first.beats],
+        },
         headline=figure.headline,
         second_view=other,
         drawing=Drawing(scan, lambda: first.region, figure),
@@ -92,11 +121,17 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
     )
 
 
-def _partner(first: TracedView, second: TracedView, other: Result, remarks: Remarks) -> Plane | None:
+def _partner(
+    first: TracedView, second: TracedView, other: Result, remarks: Remarks
+) -> Plane | None:
     for reason in other.review_reasons:
         remarks.doubt(f"Second view: {reason}")
-    if "short-axis" in (first.view, second.view) or not (first.plane.beats.pairs and second.plane.beats.pairs):
-        remarks.doubt("The two views do not both hold a long-axis beat, so the result is from the first alone.")
+    if "short-axis" in (first.view, second.view) or not (
+        first.plane.beats.pairs and second.plane.beats.pairs
+    ):
+        remarks.doubt(
+            "The two views do not both hold a long-axis beat, so the result is from the first alone."
+        )
         return None
     review.review_pair(first.plane, second.plane, (first.view, second.view), remarks)
     return second.plane
@@ -110,7 +145,11 @@ def _whole_atrium(view: TracedView) -> bool:
 def over_beats(beats: list[dict[str, Any]], bsa: float | None) -> dict[str, float]:
     values = {key: [row[key] for row in beats if row[key] is not None] for key in BEAT_KEYS}
     means = {key: float(np.mean(found)) for key, found in values.items() if found}
-    spreads = {name: float(np.std(values[key], ddof=1)) for key, name in _SPREAD.items() if len(values[key]) > 1}
+    spreads = {
+        name: float(np.std(values[key], ddof=1))
+        for key, name in _SPREAD.items()
+        if len(values[key]) > 1
+    }
     indexed = {name: means[key] / bsa for key, name in _INDEXED.items() if bsa and key in means}
     return means | spreads | indexed
 
@@ -118,7 +157,9 @@ def over_beats(beats: list[dict[str, Any]], bsa: float | None) -> dict[str, floa
 def _explain_gaps(view: TracedView, measurements: dict[str, Any], with_atrium: bool) -> None:
     note = view.tracing.remarks.note
     if view.view == "short-axis":
-        note("Discs do not apply in short axis: there is an area change, and no volume, EF or strain.")
+        note(
+            "Discs do not apply in short axis: there is an area change, and no volume, EF or strain."
+        )
     elif not with_atrium:
         note("The atrium is not wholly traced inside the sector at ES, so its volume is not given.")
     if not measurements["beats"]:
@@ -153,13 +194,24 @@ def _figure(view: TracedView, measurements: dict[str, Any]) -> Figure:
         return Panel(frame, f"{title}frame {frame}", marks)
 
     if not plane.beats.pairs:
-        return Figure(headline_of(measurements), [panel(review.key_frames(plane)[0] if view.found else 0, "")])
+        return Figure(
+            headline_of(measurements), [panel(review.key_frames(plane)[0] if view.found else 0, "")]
+        )
     ed, es = plane.beats.pairs[0]
     what = "Cavity area" if view.view == "short-axis" else "Volume in this plane"
     if plane.spacing and view.view != "short-axis":
         title, values = f"{what}, ml", plane.sizes / 1000
     else:
         title, values = f"{what}, % of the largest", 100 * plane.sizes / np.nanmax(plane.sizes)
-    named = {frame: name for pair in plane.beats.pairs for frame, name in zip(pair, ("ED", "ES"), strict=True)}
+    named = {
+        frame: name
+        for pair in plane.beats.pairs
+        for frame, name in zip(pair, ("ED", "ES"), strict=True)
+    }
     panels = [panel(ed, "End diastole, "), panel(es, "End systole, ")]
-    return Figure(headline_of(measurements), panels, Curve(title, values, named))
+    return Figure(
+        headline_of(measurements),
+        panels,
+        Curve(title, values, named),
+        {frame: panel(frame, "").marks for frame in named},
+    )

@@ -6,8 +6,7 @@ import numpy as np
 
 from segmeter.algorithms import contour, masks
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.algorithms.sequence import continuity
-from segmeter.jobs.common import Remarks, share_on_edge, untagged_split
+from segmeter.jobs.common import Remarks, continuity_of, share_on_edge, untagged_split
 from segmeter.measure.discs import CAVITY
 from segmeter.measure.ventricle import Plane, mean_length
 from segmeter.scan import Scan
@@ -27,9 +26,14 @@ def review_plane(scan: Scan, region: ScanRegion, plane: Plane, remarks: Remarks)
     untagged_split(scan, region, remarks)
     cavities = {frame: plane.labels[frame] == CAVITY for frame in key_frames(plane)}
     if max(share_on_edge(cavity, region.mask) for cavity in cavities.values()) > _MOST_ON_EDGE:
-        remarks.doubt("The ventricle is cut by the edge of the sector, so part of its wall is not seen.")
+        remarks.doubt(
+            "The ventricle is cut by the edge of the sector, so part of its wall is not seen."
+        )
     largest = plane.labels[int(np.nanargmax(plane.sizes))] == CAVITY
-    if scan.colour is not None and max(scan.coloured_share(f, largest) for f in range(len(scan.frames))) > _MOST_COLOURED:
+    if (
+        scan.colour is not None
+        and max(scan.coloured_share(f, largest) for f in range(len(scan.frames))) > _MOST_COLOURED
+    ):
         remarks.doubt("Colour Doppler lies over the cavity and hides its border.")
     if not all(_plausible(plane, frame, cavity) for frame, cavity in cavities.items()):
         remarks.doubt("The contour's shape or size is not that of a left ventricle.")
@@ -37,7 +41,7 @@ def review_plane(scan: Scan, region: ScanRegion, plane: Plane, remarks: Remarks)
         say = remarks.note if plane.beats.basis == "chosen" else remarks.doubt
         say(f"No ventricle is traced in {untraced} of {len(plane.sizes)} frames.")
     if len(scan.frames) > 1:
-        _review_clip(scan, region, plane, remarks)
+        _review_clip(scan, plane, remarks)
 
 
 def _plausible(plane: Plane, frame: int, cavity: masks.Mask) -> bool:
@@ -49,8 +53,8 @@ def _plausible(plane: Plane, frame: int, cavity: masks.Mask) -> bool:
     return contour.solidity(ring) > 0.85 and 0.95 < slimness < 4.5 and sized
 
 
-def _review_clip(scan: Scan, region: ScanRegion, plane: Plane, remarks: Remarks) -> None:
-    order, sizes, beats = continuity(scan.frames, region.box), plane.sizes, plane.beats
+def _review_clip(scan: Scan, plane: Plane, remarks: Remarks) -> None:
+    order, sizes, beats = continuity_of(scan), plane.sizes, plane.beats
     if order.frozen:
         remarks.doubt("The clip is frozen: its picture stands still for all or much of it.")
     steps = np.abs(np.diff(sizes[np.isfinite(sizes)]))
@@ -59,7 +63,9 @@ def _review_clip(scan: Scan, region: ScanRegion, plane: Plane, remarks: Remarks)
     if order.shuffled:
         remarks.doubt("The frames are out of order in time.")
     elif len(steps) >= 10 and not slow and steps.max() > 0.55 * swing:
-        remarks.doubt("The cavity's size jumps between frames: they are out of order, or the contour slips.")
+        remarks.doubt(
+            "The cavity's size jumps between frames: they are out of order, or the contour slips."
+        )
     if len(sizes) == 2 or not beats.pairs:
         return
     if beats.basis == "extremes":
@@ -69,20 +75,32 @@ def _review_clip(scan: Scan, region: ScanRegion, plane: Plane, remarks: Remarks)
         )
     elif beats.basis == "edges":
         remarks.note("The clip holds one contraction only; its two ends are taken as ED and ES.")
-    if beats.basis in ("extremes", "edges") and scan.times is not None and np.ptp(scan.times) < 0.18:
+    if (
+        beats.basis in ("extremes", "edges")
+        and scan.times is not None
+        and np.ptp(scan.times) < 0.18
+    ):
         remarks.doubt("The clip is too short to hold a whole contraction.")
 
 
 def review_beats(rows: list[dict[str, Any]], remarks: Remarks) -> None:
-    name, key = ("area change", "area_change_percent") if rows[0]["ef_percent"] is None else ("EF", "ef_percent")
+    name, key = (
+        ("area change", "area_change_percent")
+        if rows[0]["ef_percent"] is None
+        else ("EF", "ef_percent")
+    )
     values = [row[key] for row in rows]
     if np.ptp(values) > _MOST_EF_RANGE:
-        remarks.doubt(f"The beats disagree: their {name} runs from {min(values):.0f} to {max(values):.0f} %.")
+        remarks.doubt(
+            f"The beats disagree: their {name} runs from {min(values):.0f} to {max(values):.0f} %."
+        )
     if not 5 < np.mean(values) < 88:
         remarks.doubt(f"An {name} of {np.mean(values):.0f} % is not plausible.")
 
 
-def review_pair(first: Plane, second: Plane, views: tuple[str | None, str | None], remarks: Remarks) -> None:
+def review_pair(
+    first: Plane, second: Plane, views: tuple[str | None, str | None], remarks: Remarks
+) -> None:
     if views[0] is not None and views[0] == views[1]:
         remarks.doubt(f"Both clips look like {views[0]} views; biplane needs a 4ch and a 2ch.")
     if first.spacing and second.spacing:

@@ -54,37 +54,64 @@ def segment_spine(
         labels, worth = clusters.trace(slices, view.aspect, method, options, progress)
         tracing = Tracing(view.back(labels), method, options)
         if labels.any() and worth < _LEAST_CHAIN:
-            tracing.remarks.doubt("What is traced is only faintly like a column of vertebral bodies.")
-        tracing.remarks.note("This method can take the sacrum for a body, and can skip a collapsed one.")
+            tracing.remarks.doubt(
+                "What is traced is only faintly like a column of vertebral bodies."
+            )
+        tracing.remarks.note(
+            "This method can take the sacrum for a body, and can skip a collapsed one."
+        )
         return report(scan, view if side_known else _by_canal(scan, view, tracing), tracing, level)
     loaded = load_network("spine", model)
-    column = network.trace(slices, view.aspect, loaded, options, side_known=side_known, progress=progress)
+    column = network.trace(
+        slices, view.aspect, loaded, options, side_known=side_known, progress=progress
+    )
     tracing = Tracing(view.back(column.labels), method, options, loaded.identity)
     if column.labels.any():
         if column.spine < 0.5 or column.labels.max() < 3:
             tracing.remarks.doubt("The picture shows too little that looks like a sagittal spine.")
         elif column.dice < _LEAST_DICE:
-            tracing.remarks.doubt("The bodies are hard to make out, and the network is unsure of them.")
+            tracing.remarks.doubt(
+                "The bodies are hard to make out, and the network is unsure of them."
+            )
         if column.side_belief < 0.3:
             tracing.remarks.doubt(_UNSURE_OF_SIDE)
-    return report(scan, view.mirrored() if column.mirrored else view, tracing, level or ("L5" if column.sacrum_found else None))
+    return report(
+        scan,
+        view.mirrored() if column.mirrored else view,
+        tracing,
+        level or ("L5" if column.sacrum_found else None),
+    )
 
 
-def measure_spine(scan: Scan, labels: ArrayLike, *, lowest: str | None = None, anterior: str | None = None) -> Result:
+def measure_spine(
+    scan: Scan,
+    labels: ArrayLike,
+    *,
+    lowest: str | None = None,
+    anterior: str | None = None,
+    cache: common.FrameCache | None = None,
+) -> Result:
     """Measure contours from anywhere: one label a body, or a mask whose parts are bodies.
 
-    Among several labels, 255 means "not traced" and is left out.
+    Among several labels, 255 means "not traced" and is left out. An editor passes a `cache`,
+    which says that its labels are numbered already.
     """
     view, traced = _viewed(scan, anterior), common.checked_labels(labels, scan)
     if ((traced > 0) & (traced < 255)).any():
         traced = np.where(traced == 255, 0, traced)
-    if len(np.unique(traced[traced > 0])) == 1:  # parts come numbered from the top
+    if (
+        cache is None and len(np.unique(traced[traced > 0])) == 1
+    ):  # parts come numbered from the top
         parts = common.numbered_parts(view.of(traced))
-        order = np.argsort([-np.nonzero(parts == part)[1].mean() for part in range(1, parts.max() + 1)])
+        order = np.argsort(
+            [-np.nonzero(parts == part)[1].mean() for part in range(1, parts.max() + 1)]
+        )
         traced = view.back(np.concatenate([[0], np.argsort(order) + 1]).astype(np.uint8)[parts])
     tracing = Tracing(traced)
     side_known = view.from_header or anterior is not None
-    return report(scan, view if side_known else _by_canal(scan, view, tracing), tracing, checked_level(lowest))
+    return report(
+        scan, view if side_known else _by_canal(scan, view, tracing), tracing, checked_level(lowest)
+    )
 
 
 def _viewed(scan: Scan, anterior: str | None) -> Sagittal:

@@ -35,7 +35,13 @@ class ClusterOptions:
         return cls(clusters=(3,), shading_correction=False, aspect=(1.5, 2.0))
 
 
-def trace(slices: NDArray[Any], aspect: float, method: str, options: ClusterOptions, progress: Progress | None) -> tuple[NDArray[np.uint8], float]:
+def trace(
+    slices: NDArray[Any],
+    aspect: float,
+    method: str,
+    options: ClusterOptions,
+    progress: Progress | None,
+) -> tuple[NDArray[np.uint8], float]:
     """The labels, and the best slice's summed candidate scores."""
     whole = Box(0, 0, *slices.shape[1:])
     window = Window.scaled(whole, shapes.ROWS / whole.height / np.sqrt(aspect), aspect)
@@ -45,12 +51,16 @@ def trace(slices: NDArray[Any], aspect: float, method: str, options: ClusterOpti
     return stack_bodies(pieces, aspect), best
 
 
-def _slice(window: Window, picture: NDArray[Any], method: str, options: ClusterOptions) -> tuple[NDArray[np.uint8], float]:
+def _slice(
+    window: Window, picture: NDArray[Any], method: str, options: ClusterOptions
+) -> tuple[NDArray[np.uint8], float]:
     from segmeter.algorithms.diffusion import perona_malik  # Numba is slow to import
 
     image = grey.stretch(window.cut(picture, extend=True), 1)
     if options.shading_correction:
-        shading = grey.blur(cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), 6)
+        shading = grey.blur(
+            cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), 6
+        )
         image = np.minimum(110 * image / (cv2.resize(shading, image.shape[::-1]) + 20), 255)
     image = np.rint(perona_malik(image, options.diffusion_steps, options.edge, options.rate))
     classes = [_classes(image, method, count) for count in options.clusters]
@@ -60,7 +70,10 @@ def _slice(window: Window, picture: NDArray[Any], method: str, options: ClusterO
         bodies, worth = shapes.select_by_aspect(smoothed, *options.aspect), 0.0
     else:
         chain = shapes.best_chain(shapes.candidate_bodies(image, _bands(classes)))
-        bodies, worth = [_placed(candidate, image.shape) for candidate in chain], sum(c.score for c in chain)
+        bodies, worth = (
+            [_placed(candidate, image.shape) for candidate in chain],
+            sum(c.score for c in chain),
+        )
     pieces = np.zeros(picture.shape, np.uint8)
     for number, body in enumerate(bodies[:255], 1):
         where = window.bounds(Box.around(body)).scaled(1.2).slices(picture.shape)

@@ -54,22 +54,39 @@ class _Look:
         grid = self.window.regridded(labels.shape)
         cell = abs(np.linalg.det(grid.matrix))
         sureness = float(probability(self.maps[0][labels > 0]).mean()) ** 4 * self.verdicts["spine"]
-        return sureness * float(np.sqrt(areas * cell).sum()), float(np.sqrt(np.percentile(areas, 70) * cell)), grid.bounds(Box.around(labels))
+        return (
+            sureness * float(np.sqrt(areas * cell).sum()),
+            float(np.sqrt(np.percentile(areas, 70) * cell)),
+            grid.bounds(Box.around(labels)),
+        )
 
 
-def trace(slices: NDArray[Any], aspect: float, network: Network, options: SpineNetworkOptions, *, side_known: bool, progress: Progress | None) -> Column:
+def trace(
+    slices: NDArray[Any],
+    aspect: float,
+    network: Network,
+    options: SpineNetworkOptions,
+    *,
+    side_known: bool,
+    progress: Progress | None,
+) -> Column:
     nothing = Column(np.zeros(slices.shape, np.uint8))
     whole = Box(0, 0, *slices.shape[1:])
     mirrored, side_belief = False, 1.0
     tried = np.unique(np.round((len(slices) - 1) * np.array([0.3, 0.5, 0.7])).astype(int)).tolist()
     overviews = [_window(whole, rows / (whole.height * aspect), aspect) for rows in _OVERVIEW_ROWS]
     if not side_known:
-        both = each(lambda flip: _look(network, slices[len(slices) // 2], overviews[0].flipped(cols=flip)), (False, True))
+        both = each(
+            lambda flip: _look(network, slices[len(slices) // 2], overviews[0].flipped(cols=flip)),
+            (False, True),
+        )
         lean = both[0].verdicts["mirrored"] - both[1].verdicts["mirrored"]
         mirrored, side_belief = lean > 0, abs(lean)
 
     def survey(window: Window, among: list[int]) -> list[tuple[float, float, Box | None]]:
-        return each(lambda s: _look(network, slices[s], window.flipped(cols=mirrored)).column(), among)
+        return each(
+            lambda s: _look(network, slices[s], window.flipped(cols=mirrored)).column(), among
+        )
 
     seen = survey(overviews[0], tried)
     best = tried[int(np.argmax([amount for amount, _, _ in seen]))]
@@ -89,12 +106,18 @@ def trace(slices: NDArray[Any], aspect: float, network: Network, options: SpineN
         max(box.right for box in boxes) + 1.4 * size,
     )
     scales = options.scales or ((1.0, 0.87, 1.15) if len(slices) == 1 else (1.0,))
-    windows = [_window(view, scale * SPINE_BODY_SIZE / size, aspect).flipped(cols=mirrored) for scale in scales]
+    windows = [
+        _window(view, scale * SPINE_BODY_SIZE / size, aspect).flipped(cols=mirrored)
+        for scale in scales
+    ]
     where = view.slices(slices.shape)
 
     def close_look(index: int) -> tuple[NDArray[Any], NDArray[Any], dict[str, float]]:
         looks = each(lambda window: _look(network, slices[index], window), windows)
-        body, core, sacrum = (sum(look.window.paste(look.maps[m], where, outside=-10) for look in looks) / len(looks) for m in range(3))
+        body, core, sacrum = (
+            sum(look.window.paste(look.maps[m], where, outside=-10) for look in looks) / len(looks)
+            for m in range(3)
+        )
         return _pieces(body, core), sacrum > 0, looks[0].verdicts
 
     pieces, sacrum, verdicts = zip(*each(close_look, range(len(slices)), progress), strict=True)
@@ -104,13 +127,20 @@ def trace(slices: NDArray[Any], aspect: float, network: Network, options: SpineN
     if side_known:
         side_belief = 1 - verdicts[middle]["mirrored"]
     found = _sacrum_below(labels[:, where[0], where[1]], np.array(sacrum), size)
-    return Column(labels, mirrored, side_belief, verdicts[middle]["spine"], verdicts[middle]["dice"], found)
+    return Column(
+        labels, mirrored, side_belief, verdicts[middle]["spine"], verdicts[middle]["dice"], found
+    )
 
 
 def _window(box: Box, scale: float, aspect: float) -> Window:
     """Square cells, `scale` of them to a pixel's width, on a grid that the network can take."""
-    rows, cols = (int(np.clip(-(-length * scale // 32), 2, 40)) * 32 for length in (box.height * aspect, box.width))
-    covered = Box.centred(box.centre, max(rows / scale / aspect, box.height), max(cols / scale, box.width))
+    rows, cols = (
+        int(np.clip(-(-length * scale // 32), 2, 40)) * 32
+        for length in (box.height * aspect, box.width)
+    )
+    covered = Box.centred(
+        box.centre, max(rows / scale / aspect, box.height), max(cols / scale, box.width)
+    )
     return Window.over(covered, (rows, cols))
 
 
@@ -127,7 +157,9 @@ def _pieces(body: NDArray[Any], core: NDArray[Any]) -> NDArray[Any]:
     if not count:
         return np.zeros(body.shape, np.uint8)
     seeds = (cores > 0) & (sizes >= 0.06 * sizes[1:].max())[cores]
-    _, nearest = cv2.distanceTransformWithLabels(masks.as_bytes(~seeds), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_CCOMP)
+    _, nearest = cv2.distanceTransformWithLabels(
+        masks.as_bytes(~seeds), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_CCOMP
+    )
     _, parts = masks.label_parts(bone)
     home = np.zeros(nearest.max() + 1, parts.dtype)
     home[nearest[seeds]] = parts[seeds]

@@ -31,7 +31,11 @@ class Sagittal:
     slices: int = 0
 
     def of(self, volume: NDArray[Any]) -> NDArray[Any]:
-        return np.ascontiguousarray(np.flip(volume.transpose(self.axes), self.flips))
+        return np.ascontiguousarray(self.onto(volume))
+
+    def onto(self, volume: NDArray[Any]) -> NDArray[Any]:
+        """As `of`, but a view through which the volume can be changed."""
+        return np.flip(volume.transpose(self.axes), self.flips)
 
     def back(self, volume: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(np.flip(volume, self.flips).transpose(np.argsort(self.axes)))
@@ -63,9 +67,20 @@ def sagittal(scan: Scan) -> Sagittal:
     slices = int(lean[:, 0].argmax()) if plane else across
     rows, cols = sorted(set(range(3)) - {slices}, key=lambda axis: -lean[axis, 2])
     # Slices run to the left, rows to the feet and columns to the back.
-    flips = tuple(index for index, (axis, world) in enumerate(((slices, 0), (rows, 2), (cols, 1))) if vectors[axis, world] > 0)
+    flips = tuple(
+        index
+        for index, (axis, world) in enumerate(((slices, 0), (rows, 2), (cols, 1)))
+        if vectors[axis, world] > 0
+    )
     spacing = (float(steps[rows]), float(steps[cols]))
-    return Sagittal((slices, rows, cols), flips, spacing, spacing[0] / spacing[1], from_header=True, slices=shape[slices])
+    return Sagittal(
+        (slices, rows, cols),
+        flips,
+        spacing,
+        spacing[0] / spacing[1],
+        from_header=True,
+        slices=shape[slices],
+    )
 
 
 def canal_side(picture: NDArray[Any], labels: NDArray[Any]) -> float:

@@ -1,6 +1,8 @@
 """From traced bodies to their heights, ratios, names and `Result`."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,24 @@ from segmeter.render.figure import Figure, Mark, Panel
 from segmeter.result import Drawing, Result
 from segmeter.scan import Scan
 
-LEVELS = (*(f"L{n}" for n in range(6, 0, -1)), *(f"T{n}" for n in range(12, 0, -1)), *(f"C{n}" for n in range(7, 1, -1)))
+LEVELS = (
+    *(f"L{n}" for n in range(6, 0, -1)),
+    *(f"T{n}" for n in range(12, 0, -1)),
+    *(f"C{n}" for n in range(7, 1, -1)),
+)
 _LENGTHS = ("anterior_height", "middle_height", "posterior_height", "depth", "disc_above")
 ROW_KEYS = (
     *("body", "level", "slice"),
     *(f"{name}_{unit}" for name in _LENGTHS for unit in ("mm", "px")),
-    *("area_mm2", "area_px", "wedge_ratio", "biconcavity_ratio", "crush_ratio", "height_loss_percent", "loss_band"),
+    *(
+        "area_mm2",
+        "area_px",
+        "wedge_ratio",
+        "biconcavity_ratio",
+        "crush_ratio",
+        "height_loss_percent",
+        "loss_band",
+    ),
 )
 KEYS = (
     *("bodies", "bodies_measured", "bodies_with_loss", "lowest_level"),
@@ -54,20 +68,29 @@ class Vertebra:
 def checked_level(lowest: str | None) -> str | None:
     level = None if lowest is None else str(lowest).strip().upper()
     if level is not None and level not in LEVELS:
-        raise InputError(f"lowest is {lowest!r}; name the lowest traced body as L6 to L1, T12 to T1 or C7 to C2.")
+        raise InputError(
+            f"lowest is {lowest!r}; name the lowest traced body as L6 to L1, T12 to T1 or C7 to C2."
+        )
     return level
 
 
 def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> Result:
     """`tracing.labels` lie on the scan's own grid."""
-    labels, remarks, pixel = view.of(tracing.labels), tracing.remarks, view.spacing or (view.aspect, 1.0)
+    labels, remarks, pixel = (
+        view.of(tracing.labels),
+        tracing.remarks,
+        view.spacing or (view.aspect, 1.0),
+    )
     for note in scan.notes + (() if view.spacing else (common.UNCALIBRATED,)):
         remarks.note(note)
     vertebrae = _vertebrae(labels, pixel, remarks)
     _name(vertebrae, lowest, remarks)
     rows = [common.rounded(_row(vertebrae, index, view)) for index in range(len(vertebrae))]
     measured = [row for row in rows if row["height_loss_percent"] is not None]
-    measurements: dict[str, Any] = dict.fromkeys(KEYS) | {"bodies": len(rows), "bodies_measured": len(measured)}
+    measurements: dict[str, Any] = dict.fromkeys(KEYS) | {
+        "bodies": len(rows),
+        "bodies_measured": len(measured),
+    }
     if measured:
         worst = max(measured, key=lambda row: row["height_loss_percent"])
         measurements |= {
@@ -78,21 +101,28 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
             "greatest_loss_level": worst["level"],
         } | _lordosis(vertebrae, remarks)
     else:
-        remarks.doubt("No vertebral body could be measured: this does not look like a sagittal spine.")
+        remarks.doubt(
+            "No vertebral body could be measured: this does not look like a sagittal spine."
+        )
     figure = _figure(vertebrae, labels, pixel, measurements)
     shown = Scan(view.of(scan.frames), aspect=view.aspect, affine=np.eye(4))
     return Result(
         job="spine",
         measurements=common.rounded(measurements),
         tables={"vertebrae": rows},
-        choices={"lowest": lowest, "anterior": None if view.from_header else "right" if 2 in view.flips else "left"},
+        choices={
+            "lowest": lowest,
+            "anterior": None if view.from_header else "right" if 2 in view.flips else "left",
+        },
         headline=figure.headline,
         drawing=Drawing(scan, lambda: _around_column(labels), figure, (shown, labels)),
         **tracing.provenance(),
     )
 
 
-def _vertebrae(labels: NDArray[Any], pixel: tuple[float, float], remarks: Remarks) -> list[Vertebra]:
+def _vertebrae(
+    labels: NDArray[Any], pixel: tuple[float, float], remarks: Remarks
+) -> list[Vertebra]:
     areas = np.array([np.bincount(plane[plane > 0], minlength=256) for plane in labels])
     found = []
     for label in np.flatnonzero(areas.any(axis=0)):
@@ -106,27 +136,44 @@ def _vertebrae(labels: NDArray[Any], pixel: tuple[float, float], remarks: Remark
     for index, vertebra in enumerate(found):
         column = found[max(index - 1, 0)].centre - found[min(index + 1, len(found) - 1)].centre
         mask = vertebra.mask
-        on_edge = max(side.sum() for side in (mask[:2].any(0), mask[-2:].any(0), mask[:, :2].any(1), mask[:, -2:].any(1)))
+        on_edge = max(
+            side.sum()
+            for side in (mask[:2].any(0), mask[-2:].any(0), mask[:, :2].any(1), mask[:, -2:].any(1))
+        )
         if on_edge > 0.1 * Box.around(mask).size:
-            remarks.note(f"Body {vertebra.label} is cut by the picture's edge, so it is not measured.")
+            remarks.note(
+                f"Body {vertebra.label} is cut by the picture's edge, so it is not measured."
+            )
             continue
         vertebra.body = measure_body(mask, pixel, column if column.any() else None)
         if vertebra.body is None:
             remarks.doubt(f"Body {vertebra.label} has no shape that can be measured.")
-        elif contour.solidity(contour.outline(mask)) < 0.62 or not 0.6 < vertebra.body.depth / vertebra.heights.max() < 5:
+        elif (
+            contour.solidity(contour.outline(mask)) < 0.62
+            or not 0.6 < vertebra.body.depth / vertebra.heights.max() < 5
+        ):
             remarks.doubt(f"Body {vertebra.label} is not shaped like a vertebral body.")
-    for lower, upper in zip(found, found[1:], strict=False):
-        radii = [np.nanmax([*v.heights, 0]) / 2 or Box.around(v.mask).height * pixel[0] / 2 for v in (lower, upper)]
+    for lower, upper in pairwise(found):
+        radii = [
+            np.nanmax([*v.heights, 0]) / 2 or Box.around(v.mask).height * pixel[0] / 2
+            for v in (lower, upper)
+        ]
         usual = np.median([np.sqrt(v.mask.sum() * pixel[0] * pixel[1]) for v in found])
-        lower.gap_above = bool(np.linalg.norm(lower.centre - upper.centre) - sum(radii) > 0.8 * usual)
+        lower.gap_above = bool(
+            np.linalg.norm(lower.centre - upper.centre) - sum(radii) > 0.8 * usual
+        )
         if lower.gap_above:
-            remarks.doubt(f"A body seems to be missing above body {lower.label}, and may be a collapsed one. Levels above it are not named.")
+            remarks.doubt(
+                f"A body seems to be missing above body {lower.label}, and may be a collapsed one. Levels above it are not named."
+            )
     return found
 
 
 def _name(vertebrae: list[Vertebra], lowest: str | None, remarks: Remarks) -> None:
     if lowest is None:
-        remarks.note("No sacrum was found, so levels are not named. Give the lowest body's level (--lowest L5).")
+        remarks.note(
+            "No sacrum was found, so levels are not named. Give the lowest body's level (--lowest L5)."
+        )
         return
     for vertebra, level in zip(vertebrae, LEVELS[LEVELS.index(lowest) :], strict=False):
         vertebra.level = level
@@ -136,15 +183,28 @@ def _name(vertebrae: list[Vertebra], lowest: str | None, remarks: Remarks) -> No
 
 def _row(vertebrae: list[Vertebra], index: int, view: Sagittal) -> dict[str, Any]:
     vertebra, body = vertebrae[index], vertebrae[index].body
-    row: dict[str, Any] = dict.fromkeys(ROW_KEYS) | {"body": vertebra.label, "level": vertebra.level, "slice": view.stored_slice(vertebra.slice)}
+    row: dict[str, Any] = dict.fromkeys(ROW_KEYS) | {
+        "body": vertebra.label,
+        "level": vertebra.level,
+        "slice": view.stored_slice(vertebra.slice),
+    }
     if body is None:
         return row
     above = vertebrae[index + 1] if index + 1 < len(vertebrae) and not vertebra.gap_above else None
     below = vertebrae[index - 1] if index and not vertebrae[index - 1].gap_above else None
     anterior, middle, posterior = vertebra.heights
-    lengths = (anterior, middle, posterior, body.depth, _disc(body, above.body) if above and above.body else np.nan)
+    lengths = (
+        anterior,
+        middle,
+        posterior,
+        body.depth,
+        _disc(body, above.body) if above and above.body else np.nan,
+    )
     for name, length in zip(_LENGTHS, lengths, strict=True):
-        row |= {f"{name}_mm": view.spacing and length, f"{name}_px": length / (view.spacing[1] if view.spacing else 1)}
+        row |= {
+            f"{name}_mm": view.spacing and length,
+            f"{name}_px": length / (view.spacing[1] if view.spacing else 1),
+        }
     row |= {"area_mm2": view.spacing and body.area, "area_px": int(vertebra.mask.sum())}
     row |= {"wedge_ratio": anterior / posterior, "biconcavity_ratio": middle / posterior}
     remaining = [row["wedge_ratio"], row["biconcavity_ratio"]]
@@ -161,7 +221,10 @@ def _disc(lower: Body, upper: Body) -> float:
     """The mean of the three gaps between the plates, at right angles to them."""
     tops, bottoms = upper.heights[:, 1], lower.heights[:, 0]
     along = (tops[2] - tops[0]) + (bottoms[2] - bottoms[0])
-    return max(float(((bottoms - tops) @ np.array([along[1], -along[0]])).mean() / np.linalg.norm(along)), 0.0)
+    return max(
+        float(((bottoms - tops) @ np.array([along[1], -along[0]])).mean() / np.linalg.norm(along)),
+        0.0,
+    )
 
 
 def _lordosis(vertebrae: list[Vertebra], remarks: Remarks) -> dict[str, Any]:
@@ -185,21 +248,41 @@ def _around_column(labels: NDArray[Any]) -> ScanRegion:
     mask = np.zeros_like(traced)
     if traced.any():
         box = Box.around(traced)
-        mask[Box.centred(box.centre, 1.2 * box.height, box.width + 0.5 * box.height).slices(mask.shape)] = True
+        mask[
+            Box.centred(box.centre, 1.2 * box.height, box.width + 0.5 * box.height).slices(
+                mask.shape
+            )
+        ] = True
     return ScanRegion(mask, Box(0, 0, *mask.shape), 0.0, found=True)
 
 
-def _figure(vertebrae: list[Vertebra], labels: NDArray[Any], pixel: tuple[float, float], m: dict[str, Any]) -> Figure:
+def _figure(
+    vertebrae: list[Vertebra], labels: NDArray[Any], pixel: tuple[float, float], m: dict[str, Any]
+) -> Figure:
     if not m["bodies_measured"]:
         return Figure("No vertebral body measured", [Panel(len(labels) // 2, "")])
     worst = m["greatest_loss_level"] or f"body {m['greatest_loss_body']}"
-    headline = f"{m['bodies']} bodies, greatest height loss {m['greatest_loss_percent']:.0f} % ({worst})"
-    panels = []
-    for index in sorted({vertebra.slice for vertebra in vertebrae}):
-        here = [vertebra for vertebra in vertebrae if vertebra.slice == index]
-        marks = [Mark(height / pixel, "caliper") for v in here if v.body for height in v.body.heights]
-        for v in here:
-            box = Box.around(v.mask)
-            marks.append(Mark(np.array([(box.centre[0], box.right)]), "label", v.level or str(v.label)))
-        panels.append(Panel(index, f"Middle slice of {len(here)} bodies" if len(labels) > 1 else "", marks))
-    return Figure(headline, panels)
+    headline = (
+        f"{m['bodies']} bodies, greatest height loss {m['greatest_loss_percent']:.0f} % ({worst})"
+    )
+    marks: dict[int, list[Mark]] = {}
+    for v in vertebrae:
+        box = Box.around(v.mask)
+        name = Mark(np.array([(box.centre[0], box.right)]), "label", v.level or str(v.label))
+        for index in np.flatnonzero(
+            (labels[:, int(box.centre[0])] == v.label).any(axis=1)
+        ).tolist():
+            marks.setdefault(index, []).append(name)
+        marks.setdefault(v.slice, []).extend(
+            Mark(ends / pixel, "caliper") for ends in (v.body.heights if v.body else ())
+        )
+    middles = Counter(v.slice for v in vertebrae if v.body)
+    titles = {
+        index: f"Measured here: {count}" * (len(labels) > 1)
+        for index, count in middles.most_common(4)
+    }
+    return Figure(
+        headline,
+        [Panel(index, titles[index], marks[index]) for index in sorted(titles)],
+        marks=marks,
+    )

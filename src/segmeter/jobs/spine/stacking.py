@@ -26,7 +26,10 @@ def stack_bodies(pieces: NDArray[Any], aspect: float = 1.0) -> NDArray[np.uint8]
     the spine grow none of their own.
     """
     areas = [np.bincount(plane.ravel(), minlength=1) for plane in pieces]
-    waiting = sorted(((area[p], s, p) for s, area in enumerate(areas) for p in np.flatnonzero(area) if p), reverse=True)
+    waiting = sorted(
+        ((area[p], s, p) for s, area in enumerate(areas) for p in np.flatnonzero(area) if p),
+        reverse=True,
+    )
     taken: set[tuple[int, int]] = set()
     stacks = []
     for area, first, piece in waiting:
@@ -39,15 +42,26 @@ def stack_bodies(pieces: NDArray[Any], aspect: float = 1.0) -> NDArray[np.uint8]
                 shared = np.bincount(pieces[index][last], minlength=len(areas[index]))
                 shared[0] = 0
                 best = int(shared.argmax())
-                enough = shared[best] >= _LEAST_SHARED * min(areas[index][best], np.count_nonzero(last))
+                enough = shared[best] >= _LEAST_SHARED * min(
+                    areas[index][best], np.count_nonzero(last)
+                )
                 if not best or not enough or (index, best) in taken:
                     break
                 members[index], last = best, pieces[index] == best
         taken.update(members.items())
         volume = float(sum(areas[index][number] for index, number in members.items()))
-        stacks.append(_Stack(members, np.argwhere(seed).mean(axis=0) * (aspect, 1), float(np.sqrt(area * aspect)), volume))
+        stacks.append(
+            _Stack(
+                members,
+                np.argwhere(seed).mean(axis=0) * (aspect, 1),
+                float(np.sqrt(area * aspect)),
+                volume,
+            )
+        )
     labels = np.zeros(pieces.shape, np.uint8)
-    for label, stack in enumerate(sorted(_main_column(stacks), key=lambda s: -s.centre[0])[:255], 1):
+    for label, stack in enumerate(
+        sorted(_main_column(stacks), key=lambda s: -s.centre[0])[:255], 1
+    ):
         for index, number in stack.pieces.items():
             labels[index][pieces[index] == number] = label
     return labels
@@ -57,11 +71,15 @@ def _main_column(stacks: list[_Stack]) -> list[_Stack]:
     if not stacks:
         return []
     stacks = sorted(stacks, key=lambda stack: -stack.volume)
-    size, usual = (float(np.median([getattr(s, name) for s in stacks[:5]])) for name in ("size", "volume"))
+    size, usual = (
+        float(np.median([getattr(s, name) for s in stacks[:5]])) for name in ("size", "volume")
+    )
     distinct: list[_Stack] = []
     for stack in stacks:  # a lesser stack at a body's own height is something beside it
         offsets = [np.abs(stack.centre - other.centre) for other in distinct]
-        if stack.volume > 0.1 * usual and not any(rows < 0.4 * size and cols < 2.5 * size for rows, cols in offsets):
+        if stack.volume > 0.1 * usual and not any(
+            rows < 0.4 * size and cols < 2.5 * size for rows, cols in offsets
+        ):
             distinct.append(stack)
     columns: list[list[_Stack]] = []
     for stack in sorted(distinct, key=lambda s: s.centre[0]):
