@@ -151,7 +151,7 @@ def roc_area(soft: ArrayLike, reference: ArrayLike, *, label: int | None = None)
     scores, truth = np.asarray(soft), as_mask(reference, label)
     _same_shape(scores, truth)
     target, background = np.sort(scores[truth]), np.sort(scores[~truth])
-    beaten = sum(int(np.searchsorted(background, target, side).sum()) for side in ("left", "right"))  # type: ignore[call-overload]
+    beaten = sum(int(np.searchsorted(background, target, side).sum()) for side in ("left", "right"))
     return _ratio(beaten, 2 * len(target) * len(background))
 
 

@@ -48,7 +48,7 @@ def density_peaks(image: ArrayLike, count: int | None = None) -> NDArray[np.floa
     bell = np.exp(-((np.arange(-reach, reach + 1) / bandwidth) ** 2) / 2)
     density = np.convolve(counts, bell)[reach - 1 : len(counts) + reach + 1]
     peaks = np.flatnonzero((density[1:-1] > density[:-2]) & (density[1:-1] >= density[2:])) + 1
-    prominence = np.array([_prominence(density, peak) for peak in peaks])
+    prominence = np.array([_prominence(density, int(peak)) for peak in peaks])
     if count is None:
         return levels[peaks[prominence >= 0.01 * density.max()] - 1]
     chosen = levels[peaks[np.argsort(-prominence)[:count]] - 1]

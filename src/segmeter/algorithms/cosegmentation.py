@@ -148,7 +148,7 @@ def _neighbours(values: Picture) -> tuple[Pairs, Pairs]:
 
 def _pair_costs(picture: Picture, weights: Energy) -> list[Picture]:
     scale = weights.space * weights.pair
-    costs = [
+    costs: list[Picture] = [
         scale * np.exp(-np.minimum((a - b) ** 2 / (2 * weights.pair_sigma**2), 30))
         for a, b in _neighbours(picture)
     ]

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from segmeter.algorithms import masks
 from segmeter.errors import InputError
 
-Picture = NDArray[np.float32]
-LEVELS = np.arange(256.0)
+Picture = NDArray[np.floating[Any]]
 
 
 def as_picture(image: ArrayLike) -> Picture:
@@ -68,7 +67,7 @@ def otsu_thresholds(counts: NDArray[Any], classes: int = 2) -> list[int]:
         np.concatenate([[0], np.cumsum(v)]) for v in (counts, counts * np.arange(len(counts)))
     )
     if classes == 2:
-        scores = sum(
+        scores: Any = sum(
             m**2 / np.maximum(w, 1e-12)
             for m, w in ((mass, weight), (mass[-1] - mass, weight[-1] - weight))
         )

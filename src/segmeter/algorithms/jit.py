@@ -26,7 +26,7 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 @inlined
-def decay(x: float) -> Any:
+def decay(x: Any) -> Any:
     """exp(-x), within 0.3 % for x from -6 to 6 and near 0 beyond, in a form that compiles to vector code."""
     z = min(x, np.float32(24)) * np.float32(1 / 32)
     value = np.float32(1) - z * (np.float32(1) - z * (np.float32(0.5) - z * np.float32(1 / 6)))

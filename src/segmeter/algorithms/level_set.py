@@ -32,7 +32,7 @@ class TwoCycle:
     """
 
     window: int = 5
-    neighbourhood: int = 5
+    neighbourhood: int = 1
     area_weight: float = 0.0
     length_weight: float = 1.5
     data_sweeps: int = 30
@@ -163,8 +163,8 @@ def _membership(
     if count_in < 1 or count_out < 1:
         return 0.0
     mean_in, mean_out = total_in / count_in, (total - total_in) / count_out
-    variance_in = max(square_in / count_in - mean_in**2, 0.0) + floor
-    variance_out = max((square - square_in) / count_out - mean_out**2, 0.0) + floor
+    variance_in = abs(square_in / count_in - mean_in**2) + floor
+    variance_out = abs((square - square_in) / count_out - mean_out**2) + floor
     ratio, speed = 0.5 * np.log(variance_out / variance_in), 0.0
     for row in range(-summed, summed + 1):
         for neighbour in range(at + row * cols - summed, at + row * cols + summed + 1):
@@ -176,7 +176,7 @@ def _membership(
 
 
 @inlined
-def _curvature(phi: Any, at: int, cols: int, weights: Any) -> float:
+def _curvature(phi: Any, at: int, cols: int, weights: Any) -> Any:
     """Above 0 where more than half of the Gaussian's weight lies inside."""
     side, speed = len(weights), np.float32(0)
     for row in range(side):

@@ -68,7 +68,8 @@ def phase_congruency(image: ArrayLike, bank: Bank | None = None) -> PhaseCongrue
 
     filters = _filters(picture.shape, bank)
     each(at_orientation, range(bank.orientations))
-    return PhaseCongruency(*_of_strongest(strength, congruency, even), congruency)
+    chosen, chosen_even = _of_strongest(strength, congruency, even)
+    return PhaseCongruency(chosen, chosen_even, congruency)
 
 
 @functools.lru_cache(maxsize=6)

@@ -30,7 +30,7 @@ class ScanRegion:
     def isolated(self, frame: NDArray[Any]) -> NDArray[Any]:
         """The frame with its background at 0, and nothing outside the region."""
         if self.background:
-            frame = cv2.subtract(frame, (self.background,))  # type: ignore[call-overload]
+            frame = cv2.subtract(frame, (self.background,))
         return cv2.copyTo(frame, masks.as_bytes(self.mask), np.zeros_like(frame))
 
 

@@ -91,11 +91,11 @@ def run_batch(
             template,
             output,
             paths,
-            manifest and Path(manifest),
-            prompts and PromptTable(Path(prompts)),
+            Path(manifest) if manifest else None,
+            PromptTable(Path(prompts)) if prompts else None,
             pictures,
         )
-    )  # type: ignore[arg-type]
+    )
     entries, tasks = [entry for entry, _ in planned], [task for _, task in planned if task]
     if second and len(tasks) > 1:
         raise InputError("A second view or plane goes with one input only.")
@@ -142,7 +142,7 @@ def plan(
         own = {name: value for name, value in own.items() if name in accepted}
         if job != "lesion" and "box" in own:
             own["box"] = own["box"][0]
-        given = {
+        given: dict[str, Any] = {
             "spacing": origin.spacing or template.origin.spacing,
             "frame_rate": origin.frame_rate or template.origin.frame_rate,
         }

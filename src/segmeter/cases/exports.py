@@ -11,7 +11,7 @@ from segmeter.cases.origin import Origin
 from segmeter.errors import InputError
 from segmeter.export import writers_of
 from segmeter.io.atomic import replacing
-from segmeter.result import Result
+from segmeter.result import Result, Writer
 
 FOLDER = "exports"
 _RECORD = "exports.json"
@@ -39,7 +39,8 @@ def export_case(
         (folder / name).exists() for name in earlier["files"]
     )
     if wanted and not (current and wanted == earlier["formats"]):
-        result, refused, writers = result or case.result(case.scan(origin)), [], {}
+        result, refused = result or case.result(case.scan(origin)), []
+        writers: dict[str, Writer] = {}
         folder.mkdir(exist_ok=True)
         with (
             origin.located() as source,

@@ -214,7 +214,7 @@ class Review:
 
     def _checksums(self, labels: Any = None) -> list[int]:
         return [
-            zlib.crc32(np.ascontiguousarray(frame))
+            zlib.crc32(np.ascontiguousarray(frame).data)
             for frame in (self.labels if labels is None else labels)
         ]
 
@@ -236,7 +236,7 @@ class Review:
                 self.labels[index] = (
                     decode_frame(version.frames[index]) if index in version.frames else 0
                 )
-                self._sums[index] = zlib.crc32(self.labels[index])
+                self._sums[index] = zlib.crc32(self.labels[index].data)
                 self._cache.pop(index, None)
 
     def _commit(self, version: Version) -> None:

@@ -68,9 +68,7 @@ def say_result(
         measured = (
             "not measured"
             if None in heights
-            else "heights {:.1f}, {:.1f}, {:.1f} {}; loss {} %".format(
-                *heights, unit, row["loss_band"]
-            )
+            else f"heights {', '.join(f'{h:.1f}' for h in heights)} {unit}; loss {row['loss_band']} %"
         )
         say(f"  {row['level'] or 'body ' + str(row['body']):<8}{measured}")
     for note in summary["warnings"]:

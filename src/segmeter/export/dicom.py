@@ -1,6 +1,7 @@
 """What the DICOM Segmentation and the report share: their source, and the patient's identity."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -49,11 +50,11 @@ def dicom_writers(result: Result, location: Location) -> dict[str, Writer]:
         if not all(image.get(keyword) for image in headers.values()):
             raise InputError(f"The source has no {keyword}, so DICOM output cannot refer to it.")
 
-    def writer(build: object) -> Writer:
+    def writer(build: Callable[[Result, SourceFrames], Dataset]) -> Writer:
         def write(path: Path) -> None:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about the source's own values, which are copied
-                build(result, source).save_as(path, enforce_file_format=True)  # type: ignore[operator]
+                build(result, source).save_as(path, enforce_file_format=True)
 
         return write
 

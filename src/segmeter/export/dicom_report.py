@@ -65,7 +65,9 @@ def build(result: Result, source: SourceFrames) -> Dataset:
     device = sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, name=f"segmeter {__version__}")
     (root,) = sr.MeasurementReport(
         sr.ObservationContext(
-            observer_device_context=sr.ObserverContext(Code("121007", "DCM", "Device"), device)
+            observer_device_context=sr.ObserverContext(
+                sr.CodedConcept("121007", "DCM", "Device"), device
+            )
         ),
         procedure_reported=Code("363679005", "SCT", "Imaging procedure"),
         imaging_measurements=groups,
@@ -115,7 +117,7 @@ def _outlined(result: Result) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
     for row in result.tables.get("lesions") or result.tables.get("vertebrae", []):
         label = row.get("lesion") or row["body"]
         sizes = (result.labels == label).sum(axis=(1, 2))
-        frame = row.get("frame", row.get("slice"))
+        frame = row["frame" if "frame" in row else "slice"]
         yield (
             names[label],
             label,

@@ -138,14 +138,12 @@ def _shared(result: Result, source: SourceFrames) -> Dataset:
         axes = of_frame(*first, "PlaneOrientationSequence", "ImageOrientationPatient")
         spacing = of_frame(*first, "PixelMeasuresSequence", "PixelSpacing")
         thickness = of_frame(*first, "PixelMeasuresSequence", "SliceThickness") or [
-            np.linalg.norm(np.asarray(result.scan.affine)[:3, 2])
+            float(np.linalg.norm(np.asarray(result.scan.affine)[:3, 2]))
         ]
         shared.PlaneOrientationSequence = [item(ImageOrientationPatient=_decimals(axes))]
         shared.PixelMeasuresSequence = [
             item(PixelSpacing=_decimals(spacing), SliceThickness=_decimals(thickness))
         ]
-    elif result.scan.spacing:
-        shared.PixelMeasuresSequence = [item(PixelSpacing=_decimals(result.scan.spacing))]
     return shared
 
 

@@ -16,6 +16,7 @@ from segmeter.io.stored import Stored
 from segmeter.scan import Pane, Spacing
 
 _TWO_DIMENSIONAL, _CENTIMETRES = 1, 3
+_UNDEFINED = 0xFFFFFFFF
 _FRAME_TIME_VECTOR = 0x00181065
 
 
@@ -52,6 +53,14 @@ def open_dicom(path: Path, header: Dataset) -> Stored:
     count = int((numbers(header, "NumberOfFrames") or [1])[0]) or 1
     shape = (count, int(header.Rows), int(header.Columns))
     stored = Stored("DICOM", [path], shape, lambda: decode_frames(path, header, shape))
+    pixels: Any = header.get_item("PixelData", keep_deferred=True)
+    inflated = getattr(header, "buffer", None) is not None
+    if (
+        not inflated
+        and pixels.length != _UNDEFINED
+        and pixels.value_tell + pixels.length > path.stat().st_size + 1
+    ):
+        raise InputError("the DICOM file is cut short: part of its pixels is missing.")
     stored.patient = text(header, "PatientID") or None
     stored.study = text(header, "StudyInstanceUID") or None
     _calibrate(stored, header)

@@ -34,7 +34,7 @@ def open_video(path: Path) -> Stored:
         wide, tall = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
 
     def frames() -> Iterator[Frame]:
-        stamps = []
+        stamps: list[float] = []
         with _capture(path) as capture:
             while len(stamps) < count and (grabbed := capture.read())[0]:
                 stamps.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)

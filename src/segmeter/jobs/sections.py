@@ -32,7 +32,7 @@ def report(
     tracing.cache.update(
         zip(unknown, each(lambda f: _sections(scan, labels[f], f), unknown), strict=True)
     )
-    sections = {}
+    sections: dict[tuple[int, int], Section] = {}
     for frame, (in_frame, own) in sorted(tracing.cache.items()):
         sections |= {(frame, label): section for label, section in in_frame.items()}
         remarks.add(own)

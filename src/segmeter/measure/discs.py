@@ -61,7 +61,10 @@ def chamber(
     scaled = points * pixel
     wall = _wall_by_shape(scaled) if on_ring is None else _wall_beyond(scaled, on_ring)
     base = (wall[0] + wall[-1]) / 2
-    reach = np.linalg.norm(wall - base, axis=1)
+    reach, ring = np.linalg.norm(wall - base, axis=1), wall[-1] - wall[0]
+    # In a chamber wider than long, the farthest points are beside the hinges.
+    ahead = np.abs((wall - base) @ ring) < 0.7 * reach * np.linalg.norm(ring)
+    reach = reach * ahead if ahead.any() else reach
     # On a round apex the single farthest point wanders; the middle of the far cap does not.
     cap = np.maximum(reach - 0.985 * reach.max(), 0) * (
         np.abs(np.arange(len(wall)) - reach.argmax()) < len(wall) / 8
@@ -106,12 +109,22 @@ def _wall_beyond(points: Points, on_ring: masks.Mask) -> Points:
 
 
 def _wall_by_shape(points: Points) -> Points:
-    """With a cavity alone, the ring is the shortest side of the smallest enclosing triangle."""
-    _, triangle = cv2.minEnclosingTriangle(contour.hull(points).astype(np.float32)[:, None])
-    corners = [np.linalg.norm(points - corner, axis=1).argmin() for corner in triangle[:, 0]]
-    ordered = np.sort(corners)
-    side = int(np.linalg.norm(points[ordered] - points[np.roll(ordered, -1)], axis=1).argmin())
-    first, last = ordered[side], ordered[(side + 1) % 3]
+    """With a cavity alone, the ring is the short, straight stretch between two sharp corners."""
+    count = min(len(points), 240)
+    travelled = np.cumsum(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1))
+    chosen = np.searchsorted(travelled, np.arange(count) / count * travelled[-1])
+    ring, reach = points[chosen] @ [1, 1j], max(count // 24, 1)
+    incoming, outgoing = ring - np.roll(ring, reach), np.roll(ring, -reach) - ring
+    turn = np.angle(outgoing * incoming.conj())
+    turn *= np.sign(turn.sum())
+    first, span = np.arange(count)[:, None], np.arange(max(count // 12, 1), int(0.36 * count))
+    last = (first + span) % count
+    chord = np.abs(ring[last] - ring[first]) + 1e-9
+    bowed = span / count * travelled[-1] / chord - 1
+    # A side wall is straight too, but the cavity's middle is nearer to it than to the ring.
+    depth = np.abs((ring[last] + ring[first]) / 2 - ring.mean()) / np.abs(ring - ring.mean()).max()
+    best = np.unravel_index((turn[first] + turn[last] - 6 * bowed + 3 * depth).argmax(), last.shape)
+    start, end = chosen[best[0]], chosen[last[best]]
     return _wall_beyond(
-        points, (np.arange(len(points)) - first) % len(points) <= (last - first) % len(points)
+        points, (np.arange(len(points)) - start) % len(points) <= (end - start) % len(points)
     )

@@ -68,7 +68,8 @@ class Overlay:
         shape = max(round(box.height * aspect * scale), 2), max(round(box.width * scale), 2)
         self._window = Window.over(box, shape)
         sample = frames[:: max(len(frames) // 4, 1), ::4, ::4][:, self._visible[::4, ::4]]
-        self._black, self._white = np.percentile(sample, [0.1, 99.8]) if sample.size else (0, 1)
+        levels: Any = np.percentile(sample, [0.1, 99.8]) if sample.size else (0, 1)
+        self._black, self._white = levels
 
     def __len__(self) -> int:
         return len(self._frames)

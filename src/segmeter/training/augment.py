@@ -41,7 +41,7 @@ def loosened(random: Generator, box: Box, least: float, most: float) -> Box:
 def bent(random: Generator, strength: float, cells: int, *layers: Picture) -> list[Picture]:
     """The same smooth deformation, `strength` pixels or so, of each float layer."""
     shape = layers[0].shape
-    rows, cols = np.indices(shape, np.float32)
+    rows, cols = np.asarray(np.indices(shape), np.float32)
     rows += strength * smooth_noise(random, shape, cells)
     cols += strength * smooth_noise(random, shape, cells)
     return [

@@ -32,7 +32,7 @@ def save_onnx(
         torch.onnx.export(
             network.eval(),
             (torch.randn(1, *recipe.input_shape),),
-            buffer,  # type: ignore[arg-type]
+            buffer,
             input_names=["pictures"],
             output_names=list(recipe.outputs),
             dynamic_axes=free,
@@ -66,6 +66,8 @@ def _store_as_float16(graph: onnx.GraphProto) -> None:
         if values.ndim > 1:
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), tensor.name))
             halved.add(tensor.name)
+        else:  # dead channels would compute on denormal numbers, which is slow
+            tensor.CopyFrom(numpy_helper.from_array(values * (np.abs(values) > 1e-12), tensor.name))
     for node in graph.node:
         node.doc_string = ""
         node.input[:] = [name + _CAST if name in halved else name for name in node.input]

@@ -64,9 +64,14 @@ def _sampler(library: Library) -> Sampler:
             example = _prompted(random, nothing)
             return Example(example.channels, np.full_like(example.maps, UNKNOWN), [0.0])
         if draw < 0.12:
-            return _prompted(random, _with_phantom(random, pick(random, normals)))
+            host = pick(random, normals) if draw < 0.10 else _even_speckle(random)
+            phantom = _with_phantom(random, host)
+            return _prompted(
+                random, _with_distractor(random, phantom) if random.random() < 0.5 else phantom
+            )
         chosen = random.choice(len(names), p=shares / shares.sum())
-        return _prompted(random, pick(random, targets[chosen]))
+        target = pick(random, targets[chosen])
+        return _prompted(random, _with_distractor(random, target) if draw < 0.3 else target)
 
     return sample
 
@@ -92,6 +97,27 @@ def _with_phantom(random: Generator, normal: Traced) -> Traced:
     inside *= contrast * level / (cv2.GaussianBlur(inside, (0, 0), 6) + 3)
     picture = np.clip(normal.picture * (1 - soft) + inside * soft, 0, 255).astype(np.uint8)
     return Traced(picture, mask, normal.aspect)
+
+
+def _with_distractor(random: Generator, case: Traced) -> Traced:
+    """A second lesion or a vessel nearby, which a prompt on the first must leave alone."""
+    for _ in range(4):
+        other = _with_phantom(random, case)
+        if other.mask.any() and not (masks.dilate(other.mask > 0, 4) & (case.mask > 0)).any():
+            return case._replace(picture=other.picture)
+    return case
+
+
+def _even_speckle(random: Generator) -> Traced:
+    """An organ with no layers or landmarks, as liver or a test object has."""
+    shape, grain = (240, 320), random.uniform(0.5, 1.5)
+    echoes = [
+        cv2.GaussianBlur(part, (0, 0), grain * random.uniform(1, 2.5), sigmaY=grain)
+        for part in random.standard_normal((2, *shape), np.float32)
+    ]
+    speckle = np.hypot(*echoes) ** random.uniform(0.1, 1)
+    picture = np.clip(random.uniform(70, 150) * speckle / speckle.mean(), 0, 255).astype(np.uint8)
+    return Traced(picture, np.zeros_like(picture), 1.0)
 
 
 def _prompted(random: Generator, case: Traced) -> Example:

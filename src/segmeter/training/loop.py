@@ -1,10 +1,11 @@
 """The one training loop: a time budget, averaged weights, and a checkpoint to resume from."""
 
 import collections
+import contextlib
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,17 @@ _AVERAGE_DECAY = 0.995
 _CHECKPOINT_SECONDS = 30
 
 
+@contextlib.contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They slow a CPU's training; but the setting is the thread's, and SciPy crashes under it."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def fit(
     network: nn.Module,
     recipe: Recipe,
@@ -35,8 +47,7 @@ def fit(
     `report` gets the share of the budget spent, the examples seen and the recent loss.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    torch.set_flush_denormal(True)
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last).train()
     average = copy.deepcopy(network)
     optimiser = _optimiser(network)
     step, spent = 0, 0.0
@@ -63,7 +74,7 @@ def fit(
         pictures = channels.contiguous(memory_format=torch.channels_last)
         loss = recipe.loss(network, pictures, maps, verdicts)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
         optimiser.step()
         step += 1
@@ -73,7 +84,7 @@ def fit(
         spent += min(time.monotonic() - started, 10.0)
         if spent - saved_at > _CHECKPOINT_SECONDS or spent >= minutes * 60:
             state = {"network": network, "average": average, "optimiser": optimiser}
-            contents = {name: part.state_dict() for name, part in state.items()}  # type: ignore[attr-defined]
+            contents = {name: part.state_dict() for name, part in state.items()}
             with replacing(checkpoint) as draft:
                 torch.save(contents | {"step": step, "spent": spent}, draft)
             saved_at = spent

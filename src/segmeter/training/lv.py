@@ -145,7 +145,7 @@ def _neither(random: Generator, picture: augment.Picture, fan: float) -> Example
     if random.random() < fan:
         picture = picture * augment.sector(random, LV_GRID)
     flips = [axis for axis, share in ((0, 0.25), (1, 0.5)) if random.random() < share]
-    picture = np.ascontiguousarray(np.flip(picture, flips))
+    picture = np.ascontiguousarray(np.flip(picture, tuple(flips)))
     return Example(_shown(random, picture), _NO_MAPS, [0.0, 0.0, UNKNOWN, UNKNOWN, UNKNOWN])
 
 

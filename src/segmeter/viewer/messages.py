@@ -82,7 +82,7 @@ def contours_of(labels: NDArray[Any]) -> list[dict[str, Any]]:
         mask = labels == label
         for rim in masks.trace_outlines(mask)[:20]:
             (top, left), (bottom, right) = rim.min(axis=0), rim.max(axis=0) + 1
-            ring = contour.outline(mask[top:bottom, left:right]) + (top, left)
+            ring = np.add(contour.outline(mask[top:bottom, left:right]), (top, left))
             few = cv2.approxPolyDP(ring.astype(np.float32), 0.1, True)[:, 0]
             found.append({"label": label, "points": public_points(few.astype(float))})
     return found

@@ -13,7 +13,7 @@ from segmeter.jobs.breast.sweep import is_sweep, link, mend
 from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion import network as promptable
 from segmeter.jobs.lesion.prompt import Answer, Prompt
-from segmeter.networks.inputs import BREAST_GRID, lesion_box, standardise
+from segmeter.networks.inputs import BREAST_GRID, LESION_GRID, lesion_box, standardise
 from segmeter.networks.runner import Network, load_network, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
@@ -157,7 +157,7 @@ def _outlined(
     rough = Answer(window, _logits(own))
     if refiner is None or (box := rough.box()) is None:
         return rough
-    close = Window.over(lesion_box(box, boxed=False).scaled(1.1), promptable.LESION_GRID)
+    close = Window.over(lesion_box(box, boxed=False).scaled(1.1), LESION_GRID)
     click = window.regridded(part.shape).to_picture(np.add(masks.deepest_pixel(part), 0.5))
     prompt = Prompt(include=((click[0], click[1]),))
     looks = each(

@@ -213,12 +213,12 @@ def trace_one(
     ways = [
         way[:reach] for way in (range(first + 1, len(scan.frames)), range(first - 1, -1, -1)) if way
     ]
-    each(
-        lambda way: [
-            paint(*found) for found in follow(step, scan.frames, first, mask, answer.present, way)
-        ],
-        ways,
-    )
+
+    def onward(way: range) -> None:
+        for found in follow(step, scan.frames, first, mask, answer.present, way):
+            paint(*found)
+
+    each(onward, ways)
 
 
 def _distance(prompt: Prompt, point: tuple[float, float]) -> float:

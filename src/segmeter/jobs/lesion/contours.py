@@ -1,5 +1,6 @@
 """The membership level set, and the four models it was compared with, on one frame."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms import grey, masks
 from segmeter.algorithms.box_fit import elliptical_radius, fitted_radius
+from segmeter.algorithms.sculpting import stroke
 from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.lesion.prompt import Answer, Prompt
 from segmeter.networks.inputs import standardise
@@ -82,7 +84,7 @@ def trace(
     weight = getattr(options, "shape_weight", 0.0)
     if prompt.previous is not None:
         start = window.cut(masks.as_bytes(prompt.previous), nearest=True) > 0
-        start = masks.cut_away(start, start, exclude)
+        start = masks.cut_away(_reaching(start, include), start, exclude)
         radius = 1 - masks.signed_depth(start) / (options.size / 2)
     else:
         radius = (
@@ -97,7 +99,7 @@ def trace(
         start = masks.cut_away(start | core if repaired else start, core, exclude)
 
     if method == "level-set":
-        prior = weight * (1 - radius) + _pull(window.shape, include, exclude, start, options.size)
+        prior = weight * (1 - radius) + _pull(window.shape, include, exclude, options.size / 8)
         if drawn:
             outside = np.ones(window.shape, bool)
             outside[on_grid.scaled(1.06).slices(window.shape)] = False
@@ -138,20 +140,22 @@ def _box_at(picture: NDArray[Any], prompt: Prompt, whole: Box) -> Box:
     return window.bounds(Box.around(found) if found.any() else Box.centred((row, col), 35, 46))
 
 
-def _pull(
-    shape: tuple[int, int], include: list[Any], exclude: list[Any], start: masks.Mask, size: int
-) -> Any:
-    """Speed toward include clicks that the start misses, and away from exclude clicks."""
-    pull: Any = 0.0
-    for sign, points in ((1, include), (-1, exclude)):
-        for row, col in points:
-            gap = -float(
-                masks.signed_depth(start)[
-                    int(np.clip(row, 0, shape[0] - 1)), int(np.clip(col, 0, shape[1] - 1))
-                ]
+def _reaching(start: masks.Mask, include: list[Any]) -> masks.Mask:
+    """The start with a limb out to each click, half as thick as it is long."""
+    for point in include if start.any() else ():
+        rim = np.concatenate(masks.trace_outlines(start)) + 0.5
+        nearest = rim[np.linalg.norm(rim - point, axis=1).argmin()]
+        if not (start & masks.spot(start.shape, point, 0)).any():
+            start = start | stroke(
+                start.shape, np.array([nearest, point]), max(math.dist(nearest, point) / 2, 2)
             )
-            reach = max(size / 16, gap if sign > 0 else 0)
-            pull = pull + sign * 12 * np.exp(
-                -2 * elliptical_radius(shape, Box.centred((row, col), 2 * reach, 2 * reach)) ** 2
-            )
-    return pull
+    return start
+
+
+def _pull(shape: tuple[int, int], include: list[Any], exclude: list[Any], size: float) -> Any:
+    """Speed toward include clicks, and away from exclude clicks."""
+    return sum(
+        sign * 12 * np.exp(-2 * elliptical_radius(shape, Box.centred(point, size, size)) ** 2)
+        for sign, points in ((1, include), (-1, exclude))
+        for point in points
+    )

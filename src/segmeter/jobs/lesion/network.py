@@ -70,9 +70,8 @@ def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt)
         previous=previous,
     )
     maps, verdicts = network(channels[None])
-    return Answer(
-        window, maps[0, 0], *(float(probability(verdicts[name][0])) for name in ("present", "dice"))
-    )
+    present, dice = (float(probability(verdicts[name][0])) for name in ("present", "dice"))
+    return Answer(window, maps[0, 0], present, dice)
 
 
 def merged(answers: Sequence[Answer]) -> Answer:

@@ -23,7 +23,7 @@ from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
 RULES = ("adaptive", "fixed", "range-only", "none")
-_MARGIN = 1.2
+MARGIN = 1.2
 _LEAST_SCORE = 0.8
 # The mean apical cavity of the training sets in its box: depth, then left and right edge.
 MEAN_SHAPE = np.array(
@@ -191,8 +191,8 @@ def cavity_in_box(
     """`flips` put the apex up and the ventricle on the right; None is a round section."""
     from segmeter.algorithms.mean_shift import grow_region
 
-    window = Window.scaled(box.scaled(_MARGIN), options.size / box.size).flipped(**flips or {})
-    drawn = Box(0, 0, *window.shape).scaled(1 / _MARGIN)
+    window = Window.scaled(box.scaled(MARGIN), options.size / box.size).flipped(**flips or {})
+    drawn = Box(0, 0, *window.shape).scaled(1 / MARGIN)
     crop = grey.stretch(window.cut(picture), 2)
     smooth, inside = filtered(crop, options), drawn.slices(window.shape)
     in_box = np.zeros(window.shape, bool)
@@ -232,7 +232,7 @@ def cavity_in_box(
 @functools.cache
 def _shape_radius() -> NDArray[Any]:
     side = 96
-    depths, lefts, rights = ((MEAN_SHAPE - 0.5) / _MARGIN + 0.5).T * side
+    depths, lefts, rights = ((MEAN_SHAPE - 0.5) / MARGIN + 0.5).T * side
     outline = np.concatenate(
         [np.column_stack([lefts, depths]), np.column_stack([rights, depths])[::-1]]
     )
@@ -242,7 +242,7 @@ def _shape_radius() -> NDArray[Any]:
         1,
         shift=4,
     )
-    return 1 - masks.signed_depth(shape > 0) / (side / _MARGIN / 2)
+    return 1 - masks.signed_depth(shape > 0) / (side / MARGIN / 2)
 
 
 def shape_radius(shape: tuple[int, int]) -> NDArray[Any]:
@@ -255,7 +255,7 @@ def _best_flips(picture: NDArray[Any], region: ScanRegion, box: Box) -> dict[str
     the sector's middle."""
     scan = region.box
     inverted = box.top - scan.top > scan.bottom - box.bottom
-    window = Window.over(box.scaled(_MARGIN), (48, 48)).flipped(rows=inverted)
+    window = Window.over(box.scaled(MARGIN), (48, 48)).flipped(rows=inverted)
     crop, inside = grey.stretch(window.cut(picture), 2), shape_radius((48, 48)) < 1
     darker_mirrored = (crop[inside].mean() - crop[inside[:, ::-1]].mean()) / 12
     off_centre = (scan.centre[1] - box.centre[1]) / box.width * 4

@@ -114,10 +114,11 @@ def trace(
 
     def close_look(index: int) -> tuple[NDArray[Any], NDArray[Any], dict[str, float]]:
         looks = each(lambda window: _look(network, slices[index], window), windows)
-        body, core, sacrum = (
-            sum(look.window.paste(look.maps[m], where, outside=-10) for look in looks) / len(looks)
-            for m in range(3)
-        )
+        pasted = [
+            [look.window.paste(logits, where, outside=-10) for logits in look.maps]
+            for look in looks
+        ]
+        body, core, sacrum = np.mean(pasted, axis=0)
         return _pieces(body, core), sacrum > 0, looks[0].verdicts
 
     pieces, sacrum, verdicts = zip(*each(close_look, range(len(slices)), progress), strict=True)

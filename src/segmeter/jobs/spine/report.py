@@ -83,7 +83,8 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
     )
     for note in scan.notes + (() if view.spacing else (common.UNCALIBRATED,)):
         remarks.note(note)
-    vertebrae = _vertebrae(labels, pixel, remarks)
+    shown = Scan(view.of(scan.frames), aspect=view.aspect, affine=np.eye(4))
+    vertebrae = _vertebrae(shown.frames, labels, pixel, remarks)
     _name(vertebrae, lowest, remarks)
     rows = [common.rounded(_row(vertebrae, index, view)) for index in range(len(vertebrae))]
     measured = [row for row in rows if row["height_loss_percent"] is not None]
@@ -105,7 +106,6 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
             "No vertebral body could be measured: this does not look like a sagittal spine."
         )
     figure = _figure(vertebrae, labels, pixel, measurements)
-    shown = Scan(view.of(scan.frames), aspect=view.aspect, affine=np.eye(4))
     return Result(
         job="spine",
         measurements=common.rounded(measurements),
@@ -120,8 +120,21 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
     )
 
 
+def _cut_off(picture: NDArray[Any], mask: masks.Mask) -> bool:
+    """Whether a body lies along the edge of the picture, or of what it shows within blank padding."""
+    box = Box.around(mask)
+    for axis in (0, 1):
+        lines = np.flatnonzero(np.ptp(picture, axis=1 - axis) > 0.03 * np.ptp(picture))
+        first, last = lines[[0, -1]] if len(lines) else (0, picture.shape[axis] - 1)
+        along, reach = np.moveaxis(mask, axis, 0), max(round(box.size / 12), 2)
+        beyond = along[: first + reach], along[max(last + 1 - reach, 0) :]
+        if max(side.any(axis=0).sum() for side in beyond) > 0.1 * box.size:
+            return True
+    return False
+
+
 def _vertebrae(
-    labels: NDArray[Any], pixel: tuple[float, float], remarks: Remarks
+    slices: NDArray[Any], labels: NDArray[Any], pixel: tuple[float, float], remarks: Remarks
 ) -> list[Vertebra]:
     areas = np.array([np.bincount(plane[plane > 0], minlength=256) for plane in labels])
     found = []
@@ -136,11 +149,7 @@ def _vertebrae(
     for index, vertebra in enumerate(found):
         column = found[max(index - 1, 0)].centre - found[min(index + 1, len(found) - 1)].centre
         mask = vertebra.mask
-        on_edge = max(
-            side.sum()
-            for side in (mask[:2].any(0), mask[-2:].any(0), mask[:, :2].any(1), mask[:, -2:].any(1))
-        )
-        if on_edge > 0.1 * Box.around(mask).size:
+        if _cut_off(slices[vertebra.slice], mask):
             remarks.note(
                 f"Body {vertebra.label} is cut by the picture's edge, so it is not measured."
             )
@@ -244,7 +253,7 @@ def _lordosis(vertebrae: list[Vertebra], remarks: Remarks) -> dict[str, Any]:
 
 def _around_column(labels: NDArray[Any]) -> ScanRegion:
     """A picture of an MR slice may carry a name in its corners: show the column only."""
-    traced = labels.any(axis=0)
+    traced = labels.max(axis=0) > 0
     mask = np.zeros_like(traced)
     if traced.any():
         box = Box.around(traced)

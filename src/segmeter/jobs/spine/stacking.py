@@ -27,7 +27,7 @@ def stack_bodies(pieces: NDArray[Any], aspect: float = 1.0) -> NDArray[np.uint8]
     """
     areas = [np.bincount(plane.ravel(), minlength=1) for plane in pieces]
     waiting = sorted(
-        ((area[p], s, p) for s, area in enumerate(areas) for p in np.flatnonzero(area) if p),
+        ((area[p], s, int(p)) for s, area in enumerate(areas) for p in np.flatnonzero(area) if p),
         reverse=True,
     )
     taken: set[tuple[int, int]] = set()

@@ -1,0 +1,108 @@
+"""The viewer, timed in Chromium from the gesture to the painted frame."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import segmeter
+from benchmarks import browser as web
+from benchmarks.common import table
+from benchmarks.speed import cine, sweep
+from tests import phantoms
+
+_STOPWATCH = """() => {
+  const canvas = document.querySelector("#picture");
+  Object.assign(window, {laps: [], frames: 0});
+  canvas.addEventListener("pointerup", () => window.began = performance.now(), true);
+  new MutationObserver(changes => changes.forEach(({attributeName: name, oldValue}) => {
+    if (oldValue === canvas.getAttribute(name)) return;
+    if (name === "data-frame") window.frames++;
+    else window.laps.push(performance.now() - window.began);
+  })).observe(canvas, {attributeFilter: ["data-revision", "data-frame"], attributeOldValue: true});
+}"""
+
+
+def _gestures(page, gesture, count=12):
+    page.wait_for_timeout(3000)
+    page.evaluate(_STOPWATCH)
+    for index in range(count):
+        gesture(index)
+        web.shown(page, index + 1)
+        page.wait_for_timeout(150)
+    return f"{np.median(page.evaluate('laps')):.0f} ms"
+
+
+def latency():
+    rows = []
+    with tempfile.TemporaryDirectory() as name, web.chromium() as browser:
+        folder = Path(name)
+        still = phantoms.dicom(folder / "still.dcm", sweep(1)[0])
+        browser.new_page().close()
+        started = time.perf_counter()
+        with (
+            web.viewer(still, "-o", folder / "one") as (_, address),
+            web.page_at(browser, address) as page,
+        ):
+            web.shown(page)
+            rows.append(("start to first picture", f"{time.perf_counter() - started:.2f} s"))
+            rows.append(
+                (
+                    "click to contour, median",
+                    _gestures(
+                        page,
+                        lambda i: page.mouse.click(*web.on_screen(page, (480, 600), 235 + i, 262)),
+                    ),
+                )
+            )
+        for count in (100, 300):
+            segmeter.run_batch(
+                "lv",
+                phantoms.dicom(folder / "cine.dcm", cine(count), FrameTime=20),
+                folder / str(count),
+            )
+            with (
+                web.viewer(folder / str(count)) as (_, address),
+                web.page_at(browser, address) as page,
+            ):
+                web.shown(page, 0)
+                if count == 100:
+                    page.keyboard.press("b")
+                    strokes = [
+                        [web.on_screen(page, (600, 800), x, 200 + 8 * i) for x in (430, 490)]
+                        for i in range(12)
+                    ]
+                    rows.append(
+                        (
+                            "brush to measurements, 100 frames, median",
+                            _gestures(page, lambda i, s=strokes: web.drag(page, *s[i])),
+                        )
+                    )
+                    continue
+                page.wait_for_timeout(4000)
+                page.evaluate(_STOPWATCH)
+                page.keyboard.press(" ")
+                page.wait_for_timeout(4000)
+                rows.append(
+                    (
+                        "playing 300 frames of 800 x 600, stored at 50 a second",
+                        f"{page.evaluate('window.frames') / 4:.0f} frames a second",
+                    )
+                )
+        first = segmeter.run_batch("breast", still, folder / "many").rows[0]["folder"]
+        for index in range(1999):
+            shutil.copytree(
+                folder / "many" / first,
+                folder / "many" / f"case{index}",
+                ignore=shutil.ignore_patterns("*.png"),
+            )
+        segmeter.batch.summary.update(folder / "many")
+        with web.viewer(folder / "many") as (_, address), web.page_at(browser, address) as page:
+            web.shown(page)
+            started = time.perf_counter()
+            page.reload()
+            page.wait_for_selector("text=0 of 2000 signed")
+            rows.append(("a list of 2,000 cases", f"{time.perf_counter() - started:.2f} s"))
+    table("The viewer", ("task", "result"), rows)
