@@ -10,10 +10,10 @@ from benchmarks import data
 from benchmarks.common import dice, percent, table
 from segmeter import metrics
 from segmeter.algorithms.window import Box, Window
-from segmeter.jobs.common import region_of
 from segmeter.jobs.lv import mean_shift
 from segmeter.jobs.lv.detector import detect, detect_near
 from segmeter.jobs.prompts import corners_of
+from segmeter.jobs.screen import region_of
 from segmeter.networks.runner import load_network
 
 

@@ -1,5 +1,6 @@
 """Fine-tuning on cases that are new to a model, and what an int8 copy of a network would do."""
 
+import functools
 import tempfile
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def fine_tuning():
 
 
 def int8():
+    load_network("lv")  # first, since it turns ONNX Runtime's telemetry off
     import onnx
     import onnxruntime
     from onnxruntime import quantization
@@ -98,7 +100,7 @@ def int8():
                 for m in (None, small)
             ]
             times = [
-                f"{1000 * seconds(lambda n=load_network(job, m), p=seen[-1]: n.outputs(p), 15):.1f}"
+                f"{1000 * seconds(functools.partial(load_network(job, m).outputs, seen[-1]), 15):.1f}"
                 for m in (None, small)
             ]
             rows.append((job, name, *scores, *times))

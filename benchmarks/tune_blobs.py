@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from benchmarks import data
 from segmeter.algorithms import blobs, grey
 from segmeter.algorithms.window import Window
-from segmeter.jobs.common import region_of
+from segmeter.jobs.screen import region_of
 
 
 def _candidates(case, clicked):

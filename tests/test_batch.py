@@ -18,8 +18,8 @@ from segmeter.batch.columns import COLUMNS
 from segmeter.batch.discovery import discover
 from segmeter.cases.review import Review
 from segmeter.jobs import sections
-from segmeter.jobs.lv import report as lv_report
-from segmeter.jobs.spine import report as spine_report
+from segmeter.jobs.lv.report import KEYS as LV_KEYS
+from segmeter.jobs.spine.report import KEYS as SPINE_KEYS
 from tests import phantoms
 from tests.phantoms import BOX, dicom, ellipse, png, speckled
 
@@ -57,7 +57,7 @@ def test_a_hospital_export(tmp_path, cli):
         and "http" not in report.replace("http-equiv", "")
         and report.count("<img") == 5
     )
-    assert "1 failed: it is cut short" in report
+    assert "1 failed: the DICOM file is cut short" in report
     assert "5 already were" in cli(*command)[1] and table(export / "out") == rows
 
 
@@ -227,7 +227,7 @@ def test_the_report_warns_of_mixed_models_and_cites_methods(tmp_path):
 
 
 def test_every_measurement_has_a_definition():
-    assert {*sections.KEYS, *lv_report.KEYS, *spine_report.KEYS} <= set(COLUMNS)
+    assert {*sections.KEYS, *LV_KEYS, *SPINE_KEYS} <= set(COLUMNS)
 
 
 def test_the_demo_prints_json_and_fills_its_folder(cli, tmp_path):
@@ -236,9 +236,9 @@ def test_the_demo_prints_json_and_fills_its_folder(cli, tmp_path):
     assert (
         code == 0 and record["needs_review"] is False and record["measurements"]["edv_ml"] is None
     )
-    assert {"result.json", "labels.nii.gz", "preview.png", "beats.csv", "frames.csv"} <= set(
-        os.listdir(record["folder"])
-    )
+    assert {"result.json", "labels.nii.gz", "preview.png", "beats.csv", "frames.csv"} <= {
+        path.name for path in (tmp_path / record["folder"]).iterdir()
+    }
 
 
 def test_a_doubtful_ef_is_printed_with_its_flag(cli, tmp_path, demo):

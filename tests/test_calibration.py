@@ -173,6 +173,8 @@ def test_a_bad_spacing_is_refused_with_the_expected_form(cli, text):
 def test_burned_in_calipers_agree_with_the_header(shared):
     scan = read(shared / "files" / "dicom" / "philips_cx50_ob_palette_rle.dcm")
     ink = scan.frames[0, 270:330, 440:520] > 200
-    arms = [np.argwhere(ink[:, half]) + (0, half.start) for half in (slice(0, 27), slice(51, 80))]
+    arms = [
+        np.add(np.argwhere(ink[:, half]), (0, half.start)) for half in (slice(0, 27), slice(51, 80))
+    ]
     ends = [np.median(points, axis=0) for points in arms]
     assert np.linalg.norm((ends[1] - ends[0]) * scan.spacing) == pytest.approx(10.6, abs=0.4)

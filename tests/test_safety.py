@@ -138,7 +138,7 @@ assert not {"torch", "numba", "scipy.ndimage"} & set(sys.modules)
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("SEGMETER", "XDG"))
+        if not name.startswith(("SEGMETER", "XDG", "ORT"))
     }
     done = subprocess.run(
         [sys.executable, "-c", script, phantoms.DEMO, tmp_path / "out"],

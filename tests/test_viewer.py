@@ -23,7 +23,10 @@ def browser():
 
 @pytest.fixture
 def results(tmp_path):
-    for name, picture in (("a", speckled(ellipse())), ("<img src=x onerror=alert(1)>", speckled())):
+    for name, picture in (
+        ("a", speckled(ellipse())),
+        ("<img src=x onerror=alert(1)>", 0 * speckled()),
+    ):
         segmeter.run_batch(
             "lesion", png(tmp_path / f"{name}.png", picture), tmp_path / "out", box=BOX
         )

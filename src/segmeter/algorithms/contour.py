@@ -65,7 +65,7 @@ def chords(ring: Points, origin: Points, direction: Points, offsets: NDArray[Any
     low, high = np.full(len(offsets), np.inf), np.full(len(offsets), -np.inf)
     np.minimum.at(low, cut, crossing)
     np.maximum.at(high, cut, crossing)
-    ends = np.nan_to_num(np.column_stack([low, high]), posinf=0, neginf=0)
+    ends = np.where((low <= high)[:, None], np.column_stack([low, high]), 0)
     return np.asarray(origin + offsets[:, None, None] * direction + ends[..., None] * normal)
 
 

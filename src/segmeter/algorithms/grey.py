@@ -36,6 +36,20 @@ def blur(picture: NDArray[Any], sigma: float) -> Picture:
     return cv2.GaussianBlur(values, (0, 0), sigma) if sigma > 0 else values
 
 
+def shrunk(picture: NDArray[Any], longest: int) -> NDArray[Any]:
+    """At most `longest` pixels a side. Halving is the only area average that OpenCV does fast."""
+    scale = min(longest / max(picture.shape), 1.0)
+    size = [max(round(length * scale), 1) for length in picture.shape[::-1]]
+    while picture.shape[0] >= 2 * size[1] and picture.shape[1] >= 2 * size[0]:
+        picture = halved(picture)
+    return cv2.resize(picture, size)
+
+
+def halved(picture: NDArray[Any]) -> NDArray[Any]:
+    even = picture[: picture.shape[0] // 2 * 2, : picture.shape[1] // 2 * 2]
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 def gradient_size(picture: Picture) -> Picture:
     return cv2.magnitude(
         *(cv2.Sobel(picture, cv2.CV_32F, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))

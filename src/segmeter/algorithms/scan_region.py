@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.algorithms import masks
+from segmeter.algorithms.grey import shrunk
 from segmeter.algorithms.window import Box
 
 _WORKING_SIZE = 256
@@ -43,8 +44,7 @@ def find_scan_region(frames: NDArray[Any], within: Box | None = None) -> ScanReg
     shape = frames.shape[1:]
     chosen = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).round().astype(int))
     scale = min(_WORKING_SIZE / max(shape), 1.0)
-    size = (max(round(shape[1] * scale), 1), max(round(shape[0] * scale), 1))
-    small = np.stack([cv2.resize(frames[i], size, interpolation=cv2.INTER_AREA) for i in chosen])
+    small = np.stack([shrunk(frames[index], _WORKING_SIZE) for index in chosen])
     low, high = float(small.min()), float(small.max())
     level = max(high - low, 1e-12) / 255
     grey = ((small.astype(np.float32) - low) / level).round().astype(np.uint8)
@@ -66,7 +66,7 @@ def find_scan_region(frames: NDArray[Any], within: Box | None = None) -> ScanReg
     box = Box.around(mask)
     seam = _gap(pieces, scale) or _discontinuity(frames[chosen[len(chosen) // 2]], box)
     # A border lighter than the scan's own black is a frame around it, not its zero.
-    floor = min(background, float(np.percentile(grey[0][hull > 0], 2)))
+    floor = min(background, float(np.percentile(grey[0][hull > 0], 2))) if background else 0
     return ScanRegion(mask, box, low + floor * level, found=True, seam=seam)
 
 
@@ -95,15 +95,20 @@ def _tissue(grey: NDArray[Any], background: int) -> masks.Mask:
 
 def _main_pieces(tissue: masks.Mask) -> list[masks.Mask]:
     """The thickest piece, and others of its kind that a shadow or a dark chamber cut off."""
-    count, labels, statistics, _ = cv2.connectedComponentsWithStats(masks.as_bytes(tissue))
+    pieces = sorted(masks.parts(tissue), key=np.count_nonzero, reverse=True)
     depth = masks.depth(tissue)
-    thickness = np.zeros(count, np.float32)
-    np.maximum.at(thickness, labels[tissue], depth[tissue])
-    area = statistics[:, cv2.CC_STAT_AREA] * (thickness > 6)
-    if area.max() < 0.01 * tissue.size:
+    thick = [
+        (piece, thickness)
+        for piece in pieces
+        if (thickness := cv2.minMaxLoc(depth, masks.as_bytes(piece))[1]) > 6
+    ]
+    if not thick or (area := np.count_nonzero(thick[0][0])) < 0.01 * tissue.size:
         return []
-    kept = (area >= 0.08 * area.max()) & (thickness >= 0.3 * thickness[area.argmax()])
-    return [labels == label for label in np.argsort(-area) if kept[label]]
+    return [
+        piece
+        for piece, thickness in thick
+        if np.count_nonzero(piece) >= 0.08 * area and thickness >= 0.3 * thick[0][1]
+    ]
 
 
 def _gap(pieces: list[masks.Mask], scale: float) -> int | None:
@@ -125,7 +130,22 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
         return None
     steps = np.abs(np.diff(strip, axis=1))
     bands = np.array([band.mean(axis=0) for band in np.array_split(steps, 6)])
-    usual = np.median(bands, axis=1, keepdims=True)
+    usual = np.sort(bands, axis=1)[:, [bands.shape[1] // 2]]
     excess = np.sort(bands / np.maximum(usual, 0.1 * usual.max() + 1e-12), axis=0)[1]
     column = int(excess.argmax())
     return int(cols.start + column + 1) if excess[column] > 2.2 else None
+
+
+def looks_scanned(picture: NDArray[Any]) -> bool:
+    """Whether a picture has speckle wherever it is lit, as a photograph has not, and some anatomy
+    beneath it, as noise has not. A drawing with no grain at all passes, as a test object."""
+    small = shrunk(picture, 192).astype(np.float32)
+    small -= small.min()
+    smooth = cv2.GaussianBlur(small, (0, 0), 2)
+    grain, sampled = cv2.blur(np.abs(small - smooth), (5, 5))[::2, ::2], smooth[::2, ::2]
+    lit = sampled > 0.12 * sampled.max()
+    if not lit.any() or sampled.std() < 0.17 * small.std():
+        return False
+    strength = np.sort(grain[lit] / np.sqrt(sampled[lit]))
+    faint, middle, strong = strength[(np.array([0.2, 0.5, 0.9]) * len(strength)).astype(int)]
+    return bool(faint > 0.125 * strong or middle <= 1e-3 * strong)

@@ -8,6 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter.algorithms import masks
+from segmeter.algorithms.grey import halved
+
 Slices = tuple[slice, slice]
 
 
@@ -141,9 +144,8 @@ class Window:
         if nearest:
             return _warp(part, matrix, self.shape, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
         steps = np.hypot(matrix[:2, 0], matrix[:2, 1])
-        while steps.min() > 3 and min(part.shape) > 3:  # halving first keeps the blur cheap
-            even = part[: part.shape[0] // 2 * 2, : part.shape[1] // 2 * 2]
-            part = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        while steps.min() > 2.4 and min(part.shape) > 3:  # halving first keeps the blur cheap
+            part = halved(part)
             matrix[:2] /= 2
             steps /= 2
         if steps.max() > 1.2:
@@ -160,6 +162,13 @@ class Window:
         return Window(matrix, self.shape).paste(
             values, (slice(0, shape[0]), slice(0, shape[1])), outside
         )
+
+    def piece(self, logits: NDArray[Any], shape: tuple[int, ...]) -> tuple[Slices, masks.Mask]:
+        """Where in a picture a map is above 0, and its largest piece there, without holes."""
+        found = Box.around(logits > 0)
+        padded = Box.centred(found.centre, found.height + 2, found.width + 2)
+        where = self.regridded(logits.shape).bounds(padded).slices(shape)
+        return where, masks.one_piece(self.paste(logits, where, outside=-20) > 0)
 
     def paste(self, values: NDArray[Any], where: Slices, outside: float) -> NDArray[np.float32]:
         """Resample a map of the window, at any resolution, onto those pixels of the picture."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segmeter.algorithms.masks import Mask
-from segmeter.jobs.common import region_of
+from segmeter.jobs.screen import region_of
 from segmeter.render.overlay import PALETTE, Canvas, Overlay
 from segmeter.render.preview import banner, contact_sheet, titled
 from segmeter.scan import Scan

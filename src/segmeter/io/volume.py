@@ -1,6 +1,6 @@
 """NIfTI, MetaImage and NRRD."""
 
-import gzip
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -112,5 +112,10 @@ def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[Any] | None) -
     nifti: Any = nibabel
     image = nifti.Nifti1Image(labels.T, LPS_TO_RAS if affine is None else affine)
     image.header.set_xyzt_units("unknown" if affine is None else "mm")
-    with path.open("wb") as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
-        image.to_stream(stream)
+    image.header.set_data_offset(352)
+    # Labels are long runs, which run-length deflation packs far sooner than nibabel's writer.
+    packer = zlib.compressobj(1, wbits=31, strategy=zlib.Z_RLE)
+    with path.open("wb") as file:
+        file.write(packer.compress(image.header.binaryblock.ljust(352, b"\0")))
+        file.writelines(packer.compress(np.ascontiguousarray(frame).data) for frame in labels)
+        file.write(packer.flush())

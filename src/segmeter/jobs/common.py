@@ -1,23 +1,17 @@
 """What every job does alike: check its arguments, and keep its remarks."""
 
 import dataclasses
-import functools
-import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segmeter.algorithms import masks
-from segmeter.algorithms.scan_region import ScanRegion, find_scan_region
-from segmeter.algorithms.sequence import Continuity, continuity
-from segmeter.algorithms.window import Box, Window
+from segmeter.algorithms.window import Window
 from segmeter.errors import InputError
 from segmeter.scan import Scan, Spacing
-
-Fact = TypeVar("Fact")
 
 FrameCache = dict[int, Any]
 """What was measured in each frame. Whoever changes a frame, or the calibration, drops its entry."""
@@ -128,33 +122,6 @@ def calibration(scan: Scan, traced: masks.Mask, remarks: Remarks) -> Spacing | N
     return spacing
 
 
-def side_of_seam(region: ScanRegion, col: float) -> ScanRegion:
-    """The half of a split screen that holds a column; any other region as it is."""
-    if region.seam is None:
-        return region
-    mask = region.mask.copy()
-    mask[:, slice(region.seam, None) if col < region.seam else slice(region.seam)] = False
-    return dataclasses.replace(
-        region, mask=mask, box=Box.around(mask) if mask.any() else region.box
-    )
-
-
-def untagged_split(scan: Scan, region: ScanRegion, remarks: Remarks) -> None:
-    if region.seam is not None and len(scan.panes) < 2:
-        remarks.doubt(
-            "The screen looks split in two, and the header does not say so; each side is traced apart."
-        )
-
-
-def own_side(scan: Scan, col: float, remarks: Remarks) -> slice:
-    """The columns that a contour begun at `col` may take: on a split screen, its own half."""
-    region = region_of(scan)
-    untagged_split(scan, region, remarks)
-    if region.seam is None:
-        return slice(None)
-    return slice(region.seam) if col < region.seam else slice(region.seam, None)
-
-
 def numbered_parts(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Labels as they are; a plain mask gets one label for each of its connected parts."""
     top = labels.max()
@@ -173,18 +140,6 @@ def numbered_parts(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return parts.reshape(labels.shape).astype(np.uint8)
 
 
-def share_on_edge(mask: masks.Mask, inside: masks.Mask) -> float:
-    """How much of a mask's rim lies on the edge of `inside` or of the picture, or beyond it."""
-    rim = np.concatenate(masks.trace_outlines(mask))
-    reach = max(1, round(max(mask.shape) / 200))
-    cut = np.zeros(len(rim), bool)
-    for offset in ((reach, 0), (-reach, 0), (0, reach), (0, -reach)):
-        near = rim + offset
-        held = np.clip(near, 0, np.subtract(mask.shape, 1))
-        cut |= (near != held).any(axis=1) | ~inside[held[:, 0], held[:, 1]]
-    return float(cut.mean())
-
-
 def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
     """Plain Python values, floats to six figures, and None for NaN."""
 
@@ -195,30 +150,3 @@ def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
         return float(f"{value:.6g}") if np.isfinite(value) else None
 
     return {key: plain(value) for key, value in values.items()}
-
-
-def once_a_scan(work: Callable[[Scan], Fact]) -> Callable[[Scan], Fact]:
-    """Keep the answer for as long as the scan lives."""
-    known: weakref.WeakKeyDictionary[Scan, Fact] = weakref.WeakKeyDictionary()
-
-    @functools.wraps(work)
-    def remembered(scan: Scan) -> Fact:
-        if scan not in known:
-            known[scan] = work(scan)
-        return known[scan]
-
-    return remembered
-
-
-@once_a_scan
-def continuity_of(scan: Scan) -> Continuity:
-    return continuity(scan.frames, region_of(scan).box)
-
-
-@once_a_scan
-def region_of(scan: Scan) -> ScanRegion:
-    """Where the ultrasound is, within the header's panes when it has any."""
-    boxes = [Box(*pane[:4]) for pane in scan.panes]
-    region = find_scan_region(scan.frames, functools.reduce(Box.joined, boxes) if boxes else None)
-    beside = [b.left for a in boxes for b in boxes if a.right <= b.left + 1]
-    return dataclasses.replace(region, seam=int(beside[0])) if beside else region

@@ -7,7 +7,7 @@ import numpy as np
 
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
-from segmeter.jobs import common
+from segmeter.jobs import common, screen
 from segmeter.jobs.common import Remarks, Tracing
 from segmeter.measure.section import GREY_KEYS, SECTION_KEYS, Section, measure_section
 from segmeter.parallel import each
@@ -63,7 +63,7 @@ def report(
         choices=choices,
         headline=figure.headline,
         second_view=second_plane,
-        drawing=Drawing(scan, lambda: common.region_of(scan), figure),
+        drawing=Drawing(scan, lambda: screen.region_of(scan), figure),
         **tracing.provenance(),
     )
 
@@ -98,7 +98,7 @@ def _review(scan: Scan, mask: Any, label: int, remarks: Remarks) -> None:
     rows, cols = mask.shape
     if (
         min(box.top, box.left, rows - box.bottom, cols - box.right) < 0.01 * max(rows, cols)
-        and common.share_on_edge(mask, np.ones_like(mask)) > _MOST_ON_EDGE
+        and screen.share_on_edge(mask, np.ones_like(mask)) > _MOST_ON_EDGE
     ):
         remarks.doubt(
             f"Lesion {label} is cut by the picture's edge, so it is larger than measured."

@@ -30,6 +30,8 @@ class Network:
     """A loaded model. Each call runs on one thread: frames in parallel scale better than layers."""
 
     def __init__(self, path: Path, job: str) -> None:
+        # Unless told so before it loads, ONNX Runtime reports its use to Microsoft.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         if path.stat().st_size > _MAX_BYTES:
@@ -92,3 +94,8 @@ def _cached(path: Path, job: str, _modified: int) -> Network:
 
 def probability(logits: Any) -> NDArray[Any]:
     return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(logits) / 2))
+
+
+def logit(probabilities: Any) -> NDArray[Any]:
+    held = np.clip(probabilities, 1e-4, 1 - 1e-4)
+    return np.log(held / (1 - held))

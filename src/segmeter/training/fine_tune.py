@@ -15,9 +15,9 @@ from segmeter.errors import InputError
 from segmeter.evaluate.overlap import Compared, Pending, score_cases
 from segmeter.evaluate.sources import run_and_compare
 from segmeter.evaluate.statistics import Estimate
-from segmeter.jobs.common import region_of
 from segmeter.jobs.lv.detector import detect, detect_near
 from segmeter.jobs.registry import job_named
+from segmeter.jobs.screen import region_of
 from segmeter.networks.runner import WEIGHTS, load_network
 from segmeter.parallel import Progress
 from segmeter.training.own_data import OwnCase, own_cases, split_by_patient, training_pictures

@@ -59,7 +59,7 @@ def _sampler(library: Library) -> Sampler:
     def sample(random: Generator) -> Example:
         draw = random.random()
         if draw < 0.06:
-            normal = pick(random, normals)
+            normal = pick(random, normals) if draw < 0.045 else _even_speckle(random)
             nothing = normal._replace(mask=_blob(random, normal.picture.shape))
             example = _prompted(random, nothing)
             return Example(example.channels, np.full_like(example.maps, UNKNOWN), [0.0])

@@ -19,8 +19,9 @@ from segmeter.errors import InputError
 from segmeter.evaluate.sources import untraced_in
 from segmeter.io.dataset import IndexedCase, prompts_of, read_index
 from segmeter.io.reading import read, read_labels
-from segmeter.jobs.common import checked_labels, numbered_parts, region_of
+from segmeter.jobs.common import checked_labels, numbered_parts
 from segmeter.jobs.prompts import box_of, frame_of
+from segmeter.jobs.screen import region_of
 from segmeter.jobs.spine.orientation import canal_side, sagittal
 from segmeter.scan import Scan
 from segmeter.training.examples import NOT_TRACED, Traced

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from segmeter.algorithms import contour, masks
 from segmeter.cases.review import Review
 from segmeter.errors import InputError
-from segmeter.jobs.common import once_a_scan
 from segmeter.jobs.prompts import public_points
+from segmeter.jobs.screen import once_a_scan
 from segmeter.jobs.spine.report import LEVELS
 from segmeter.render.figure import Mark
 from segmeter.scan import Scan

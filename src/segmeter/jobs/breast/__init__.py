@@ -9,7 +9,7 @@ import numpy as np
 
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
-from segmeter.jobs import common, lesion, sections
+from segmeter.jobs import common, lesion, screen, sections
 from segmeter.jobs.breast import cosegmentation, network
 from segmeter.jobs.breast.cosegmentation import CosegmentationOptions
 from segmeter.jobs.breast.network import BreastNetworkOptions
@@ -45,7 +45,7 @@ def segment_breast(
     if method == "cosegmentation":
         whole = around or _panes(common.checked_scan(scan))[0]
         tracing = cosegmentation.trace(scan, whole, around, options, progress)
-        side = common.own_side(scan, whole.centre[1], tracing.remarks)
+        side = screen.own_side(scan, whole.centre[1], tracing.remarks)
         tracing.labels[..., np.delete(np.arange(scan.frame_shape[1]), side)] = 0
     else:
         tracing = Tracing(
@@ -54,25 +54,27 @@ def segment_breast(
         if around is None:
             loaded = load_network("breast", model)
             tracing.model = loaded.identity
-            common.untagged_split(scan, common.region_of(scan), tracing.remarks)
+            screen.untagged_split(scan, screen.region_of(scan), tracing.remarks)
             for pane in _panes(scan):
                 network.trace(scan, pane, loaded, options, tracing, progress)
             if (
                 scan.colour is not None
                 and not tracing.labels.any()
-                and scan.coloured_share(0, common.region_of(scan).mask) > 0.01
+                and scan.coloured_share(0, screen.region_of(scan).mask) > 0.01
             ):
                 tracing.remarks.doubt("Colour lies over the tissue, and may hide a tumour.")
         else:
             _trace_boxed(scan, around, tracing, model, progress)
+    if around and not screen.is_ultrasound(scan):
+        tracing.remarks.doubt(screen.NOT_ULTRASOUND)
     return sections.report("breast", scan, tracing, {"box": around and corners_of(around)})
 
 
 def _panes(scan: Scan) -> list[Box]:
     """The scan's box, or each half of a split screen."""
-    region = common.region_of(scan)
+    region = screen.region_of(scan)
     if region.seam is not None:
-        return [common.side_of_seam(region, col).box for col in (0, math.inf)]
+        return [screen.side_of_seam(region, col).box for col in (0, math.inf)]
     return [region.box]
 
 

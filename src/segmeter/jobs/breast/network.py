@@ -14,7 +14,7 @@ from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion import network as promptable
 from segmeter.jobs.lesion.prompt import Answer, Prompt
 from segmeter.networks.inputs import BREAST_GRID, LESION_GRID, lesion_box, standardise
-from segmeter.networks.runner import Network, load_network, probability
+from segmeter.networks.runner import Network, load_network, logit, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
@@ -105,7 +105,7 @@ def trace(
                 tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
 
     for frame, tumour in enumerate(maps):
-        tracing.soft.setdefault(frame, []).append((window, np.minimum(_logits(tumour), 0)))
+        tracing.soft.setdefault(frame, []).append((window, np.minimum(logit(tumour), 0)))
     each(paint, range(count))
     _judge(seen, found, tracks, tracing)
 
@@ -140,11 +140,6 @@ def _tumours(tumour: NDArray[Any], lesion: float) -> list[tuple[masks.Mask, floa
     ]
 
 
-def _logits(probabilities: NDArray[Any]) -> NDArray[Any]:
-    held = np.clip(probabilities, 1e-4, 1 - 1e-4)
-    return np.log(held / (1 - held))
-
-
 def _outlined(
     refiner: Network | None,
     picture: NDArray[Any],
@@ -154,7 +149,7 @@ def _outlined(
     mirror: bool | None,
 ) -> Answer:
     own = np.where(masks.dilate(part, 2), tumour * max(1, 0.8 / tumour[part].max()), 0)
-    rough = Answer(window, _logits(own))
+    rough = Answer(window, logit(own))
     if refiner is None or (box := rough.box()) is None:
         return rough
     close = Window.over(lesion_box(box, boxed=False).scaled(1.1), LESION_GRID)
@@ -167,7 +162,7 @@ def _outlined(
     second = promptable.merged(looks)
     first = window.carry(own, second.window, second.logits.shape)
     return Answer(
-        second.window, _logits(grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5))
+        second.window, logit(grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5))
     )
 
 

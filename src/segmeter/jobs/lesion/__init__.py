@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
-from segmeter.jobs import common, sections
+from segmeter.jobs import common, screen, sections
 from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion import contours, network
 from segmeter.jobs.lesion.contours import ContourOptions, LevelSetOptions
@@ -33,7 +33,7 @@ METHODS: dict[str, type] = {
     **dict.fromkeys(("chan-vese", "rsf", "slgs", "lgf"), ContourOptions),
 }
 _LEAST_PRESENT = 0.5
-_LEAST_DICE = 0.8
+_LEAST_DICE = 0.83
 
 
 def segment_lesion(
@@ -75,6 +75,8 @@ def segment_lesion(
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), method, options, identity)
     for label, prompt in enumerate(prompts, 1):
         trace_one(scan, tracer, prompt, first, label, tracing, progress=progress)
+    if not screen.is_ultrasound(scan):
+        tracing.remarks.doubt(screen.NOT_ULTRASOUND)
     given = {"click": click, "box": box, "include": include, "exclude": exclude}
     choices = {name: np.asarray(several(value), float).tolist() for name, value in given.items()}
     return sections.report("lesion", scan, tracing, choices | {"frame": first}, second_plane)
@@ -167,10 +169,10 @@ def trace_one(
     progress: Progress | None = None,
 ) -> None:
     """Paint one lesion into `tracing`, on frame `first` and up to `reach` frames each way."""
-    allowed = common.own_side(scan, prompt.centre[1], tracing.remarks)
+    allowed = screen.own_side(scan, prompt.centre[1], tracing.remarks)
 
     def scan_box() -> Box:
-        region = common.side_of_seam(common.region_of(scan), prompt.centre[1])
+        region = screen.side_of_seam(screen.region_of(scan), prompt.centre[1])
         usable = region.box.holds(prompt.centre) and region.box.size > 0.3 * math.sqrt(
             region.mask.size
         )

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter import metrics
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.lesion.prompt import Answer, Prompt
 from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
 from segmeter.networks.runner import Network, probability
 from segmeter.parallel import each
+
+# Unsure whether a box is tight or loose, the network settles a little inside the lesion.
+_BOX_BIAS = 0.4
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ def trace(
     if previous is None:
         if prompt.box is not None:
             answer = look([lesion_box(prompt.box, boxed=True)], Prompt(box=prompt.box))
+            answer = dataclasses.replace(answer, logits=answer.logits + _BOX_BIAS)
         else:
             answer = _from_click(look, Prompt(include=prompt.include[:1]), scan_box())
         if not prompt.exclude and len(prompt.include) <= (prompt.box is None):
@@ -88,12 +93,19 @@ def merged(answers: Sequence[Answer]) -> Answer:
 def _from_click(
     look: Callable[[Sequence[Box], Prompt], Answer], prompt: Prompt, whole: Box
 ) -> Answer:
-    """A look at the whole scan gives the lesion's size; closer looks give its edge."""
+    """Looks at the whole scan and at the click's half of it give the lesion's size; closer ones its edge."""
     click = prompt.include[0]
-    answer = _obeying(look([whole], prompt), prompt)
-    seen = answer.box() or Box.centred(click, whole.size / 12, whole.size / 12)
-    close = lesion_box(seen, boxed=False)
-    return look([close.scaled(1.3), close, close.scaled(0.95), close.scaled(1.25)], prompt)
+    rough = _obeying(
+        look([whole, Box.centred(click, 0.55 * whole.height, 0.55 * whole.width)], prompt), prompt
+    )
+    close = lesion_box(
+        rough.box() or Box.centred(click, whole.size / 12, whole.size / 12), boxed=False
+    )
+    answer = look([close.scaled(1.3), close, close.scaled(0.95), close.scaled(1.25)], prompt)
+    # A contour that changes with the distance that it is seen from is not to be trusted.
+    before = rough.window.carry(rough.logits, answer.window, answer.logits.shape, outside=-20) > 0
+    agreement = metrics.dice(before, answer.logits > 0) if before.any() else 0.0
+    return dataclasses.replace(answer, dice=min((rough.dice + answer.dice) / 2, agreement + 0.05))
 
 
 def _obeying(answer: Answer, prompt: Prompt) -> Answer:

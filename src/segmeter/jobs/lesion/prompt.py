@@ -40,12 +40,8 @@ class Answer:
 
     def mask(self, shape: tuple[int, ...]) -> masks.Mask:
         """The largest piece, without holes, on the picture's own grid."""
-        mask, inside = np.zeros(shape, bool), self.logits > 0
-        if inside.any():
-            found = Box.around(inside)
-            padded = Box.centred(found.centre, found.height + 2, found.width + 2)
-            where = self.window.regridded(inside.shape).bounds(padded).slices(shape)
-            mask[where] = masks.one_piece(self.window.paste(self.logits, where, outside=-20) > 0)
+        mask, (where, piece) = np.zeros(shape, bool), self.window.piece(self.logits, shape)
+        mask[where] = piece
         return mask
 
     def box(self) -> Box | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segmeter.errors import InputError
-from segmeter.jobs import common
+from segmeter.jobs import common, screen
 from segmeter.jobs.lv import mean_shift, network
 from segmeter.jobs.lv.mean_shift import MeanShiftOptions
 from segmeter.jobs.lv.network import LvNetworkOptions
@@ -52,7 +52,7 @@ def segment_lv(
 
     def traced(clip: Scan, view: str | None, corners: Sequence[float] | None) -> TracedView:
         around = None if corners is None else box_of(corners, clip)
-        region = common.side_of_seam(common.region_of(clip), around.centre[1] if around else 0)
+        region = screen.side_of_seam(screen.region_of(clip), around.centre[1] if around else 0)
         trace = network.trace if method == "network" else mean_shift.trace
         tracing, view = trace(
             clip, region, model, options, view=view, box=around, progress=progress
@@ -97,7 +97,7 @@ def measure_lv(
             traced = (traced > 0).astype(np.uint8)
         return TracedView(
             clip,
-            common.region_of(clip),
+            screen.region_of(clip),
             common.Tracing(traced, cache={} if known is None else known),
             view,
             pairs,

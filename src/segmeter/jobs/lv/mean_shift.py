@@ -15,9 +15,10 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Tracing, continuity_of
+from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion.prompt import Answer
 from segmeter.jobs.lv.detector import detect, detect_near, mean_detection
+from segmeter.jobs.screen import continuity_of
 from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan

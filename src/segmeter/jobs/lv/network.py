@@ -12,10 +12,11 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import FEWEST_FOR_SMOOTHING, smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Remarks, Tracing, continuity_of
+from segmeter.jobs.common import Remarks, Tracing
+from segmeter.jobs.screen import continuity_of
 from segmeter.measure.discs import ATRIUM, CAVITY, MYOCARDIUM
 from segmeter.networks.inputs import LV_GRID, heart_box, standardise
-from segmeter.networks.runner import Network, Prediction, load_network, probability
+from segmeter.networks.runner import Network, Prediction, load_network, logit, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
@@ -187,25 +188,20 @@ def _paint(
     labels: NDArray[np.uint8], close: Window, logits: NDArray[Any], region: ScanRegion, view: str
 ) -> None:
     """Each structure as one piece; cavity and atrium without holes."""
-    inside = logits.max(axis=0) > 0
     if not (logits[0] > 0).any():
         return
     # Neighbours share a border where both are near a half: the heart is whatever any of them is.
-    heart = np.log(np.clip(probability(logits).sum(axis=0), 1e-4, 1) * 2)
-    where = (
-        close.regridded(inside.shape).bounds(Box.around(inside)).scaled(1.06).slices(labels.shape)
-    )
-    cavity, muscle, atrium, anything = (
-        close.paste(m, where, outside=-20) for m in (*logits, heart)
-    )
-    traced = anything > 0
-    if region.seam is not None:
-        traced &= region.mask[where]
-    ventricle = masks.one_piece(traced & (cavity >= np.maximum(muscle, atrium)))
-    if not ventricle.any():
-        return
-    patch = labels[where]
-    patch[masks.one_piece(ventricle | (traced & (muscle > atrium)))] = MYOCARDIUM
-    if view != "short-axis":
-        patch[masks.one_piece(traced & (atrium > np.maximum(cavity, muscle)))] = ATRIUM
-    patch[ventricle] = CAVITY
+    cavity, muscle, atrium = logits
+    heart = logit(probability(logits).sum(axis=0))
+    margins = {
+        MYOCARDIUM: np.maximum(cavity, muscle) - atrium,
+        ATRIUM: atrium - np.maximum(cavity, muscle)
+        if view != "short-axis"
+        else -np.ones_like(heart),
+        CAVITY: cavity - np.maximum(muscle, atrium),
+    }
+    for label, margin in margins.items():
+        where, piece = close.piece(np.minimum(margin, heart), labels.shape)
+        np.putmask(
+            labels[where], piece if region.seam is None else piece & region.mask[where], label
+        )

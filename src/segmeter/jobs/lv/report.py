@@ -8,8 +8,9 @@ import numpy as np
 
 from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.errors import InputError
-from segmeter.jobs.common import Remarks, Tracing, calibration, rounded, share_on_edge
+from segmeter.jobs.common import Remarks, Tracing, calibration, rounded
 from segmeter.jobs.lv import review
+from segmeter.jobs.screen import share_on_edge
 from segmeter.measure.discs import ATRIUM
 from segmeter.measure.ventricle import BEAT_KEYS, Plane, beat_row, frame_row, measure_plane
 from segmeter.render.figure import Curve, Figure, Mark, Panel
