@@ -28,6 +28,13 @@ class ScanRegion:
     found: bool
     seam: int | None = None
 
+    @property
+    def widening(self) -> float:
+        """The bottom third's width over the top third's: well above 1 for a probe at the top."""
+        widths = self.mask[self.box.slices(self.mask.shape)].sum(axis=1)
+        third = max(len(widths) // 3, 1)
+        return float(widths[-third:].mean() / widths[:third].mean())
+
     def isolated(self, frame: NDArray[Any]) -> NDArray[Any]:
         """The frame with its background at 0, and nothing outside the region."""
         if self.background:
@@ -107,7 +114,7 @@ def _main_pieces(tissue: masks.Mask) -> list[masks.Mask]:
     return [
         piece
         for piece, thickness in thick
-        if np.count_nonzero(piece) >= 0.08 * area and thickness >= 0.3 * thick[0][1]
+        if np.count_nonzero(piece) >= 0.08 * area and thickness >= 0.2 * thick[0][1]
     ]
 
 

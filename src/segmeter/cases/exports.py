@@ -49,6 +49,8 @@ def export_case(
         ):
             for name in wanted:
                 try:
+                    if case.state == "rejected":
+                        raise InputError(f"The case is rejected, so it has no {name} export.")
                     writers |= writers_of(result, name, source)
                 except InputError as error:
                     refused.append(str(error))

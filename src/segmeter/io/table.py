@@ -36,10 +36,10 @@ class Row:
 
     def _number(self, column: str) -> float:
         cell = self.text(column).replace("\N{MINUS SIGN}", "-")
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) and not self.decimal_comma:
+        if re.fullmatch(rf"[1-9]\d{{0,2}}[{'.' if self.decimal_comma else ','}]\d{{3}}", cell):
             raise InputError(
                 f"{self.where}: {column} is {cell!r}, which may be thousands or decimals. Write "
-                "it with no thousands separator and a point for decimals."
+                "it with no thousands separator, or with other than three decimals."
             )
         try:
             value = float(cell.replace(",", "."))

@@ -27,21 +27,11 @@ RULES = ("adaptive", "fixed", "range-only", "none")
 MARGIN = 1.2
 _LEAST_SCORE = 0.8
 # The mean apical cavity of the training sets in its box: depth, then left and right edge.
-MEAN_SHAPE = np.array(
-    [
-        (0.0, 0.32, 0.36),
-        (0.04, 0.16, 0.53),
-        (0.10, 0.08, 0.64),
-        (0.21, 0.02, 0.77),
-        (0.35, 0.03, 0.88),
-        (0.51, 0.08, 0.94),
-        (0.70, 0.08, 0.98),
-        (0.85, 0.08, 0.98),
-        (0.95, 0.17, 0.91),
-        (1.0, 0.4, 0.6),
-    ]
-)
-T = {"level": 0.25, "slope": 3.0, "row": 1.0, "pull": 0.5}
+MEAN_SHAPE = np.array([
+    (0.0, 0.28, 0.38), (0.01, 0.21, 0.45), (0.04, 0.13, 0.55), (0.10, 0.07, 0.66), (0.20, 0.02, 0.77),
+    (0.35, 0.02, 0.89), (0.50, 0.06, 0.96), (0.70, 0.07, 1.00), (0.85, 0.10, 0.97), (0.92, 0.17, 0.90),
+    (0.96, 0.24, 0.77), (0.99, 0.35, 0.55),
+])  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -113,7 +103,7 @@ def trace(
     flips = (
         None
         if view == "short-axis"
-        else _best_flips(region.isolated(scan.frames[0]), region, boxes[0])
+        else _best_flips(region.isolated(scan.frames[0]), region, boxes[0], view)
     )
 
     def trace_frame(frame: int) -> float:
@@ -206,10 +196,8 @@ def cavity_in_box(
     blood = float(np.median(smooth[radius < 0.5]))
     wall = (smooth - blood) / max(float(np.percentile(smooth[inside], 90)) - blood, 10)
     haze = np.sort(wall[:, inside[1]], axis=1)[:, [(inside[1].stop - inside[1].start) // 4]]
-    wall -= T["row"] * grey.blur(haze, 4)  # clutter brightens the blood near the probe
-    admitted = masks.opening((wall < T["level"] + T["slope"] * (1 - radius)) & in_box, 2) | (
-        radius < 0.3
-    )
+    wall -= 0.75 * grey.blur(haze, 4)  # clutter brightens the blood near the probe
+    admitted = masks.opening((wall < 0.1 + 3.5 * (1 - radius)) & in_box, 2) | (radius < 0.3)
     grown = grow_region(smooth, seed, np.inf, admitted=admitted)
     # Tracings take in the papillary muscles, and the box is a better guide to extent than the grey.
     hull = cv2.convexHull(np.concatenate(masks.trace_outlines(grown))[:, ::-1].astype(np.float32))[
@@ -220,7 +208,7 @@ def cavity_in_box(
     stretched = target_low + (hull - low) / (high - low) * (target_high - target_low)
     cavity = np.zeros(window.shape, np.uint8)
     cv2.fillConvexPoly(
-        cavity, np.rint(16 * (hull + T["pull"] * (stretched - hull))).astype(np.int32), 1, shift=4
+        cavity, np.rint(16 * (hull + (stretched - hull) / 2)).astype(np.int32), 1, shift=4
     )
     return Answer(
         window,
@@ -251,11 +239,12 @@ def shape_radius(shape: tuple[int, int]) -> NDArray[Any]:
     return cv2.resize(_shape_radius(), shape[::-1])
 
 
-def _best_flips(picture: NDArray[Any], region: ScanRegion, box: Box) -> dict[str, bool]:
-    """Which way the mean shape lies. The apex is at the end nearer the scan's edge, and leans to
-    the sector's middle."""
-    scan = region.box
-    inverted = box.top - scan.top > scan.bottom - box.bottom
+def _best_flips(
+    picture: NDArray[Any], region: ScanRegion, box: Box, view: str | None
+) -> dict[str, bool]:
+    """Which way the mean shape lies. The apex is at the probe, but for an oesophageal view, and
+    leans to the sector's middle."""
+    scan, inverted = region.box, (region.widening < 0.8) != (view == "oesophageal")
     window = Window.over(box.scaled(MARGIN), (48, 48)).flipped(rows=inverted)
     crop, inside = grey.stretch(window.cut(picture), 2), shape_radius((48, 48)) < 1
     darker_mirrored = (crop[inside].mean() - crop[inside[:, ::-1]].mean()) / 12

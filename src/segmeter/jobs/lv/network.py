@@ -24,7 +24,7 @@ NOT_APICAL = "The picture does not look like an apical four- or two-chamber view
 _KEY_FRAMES = 4
 _NO_HEART = 0.03
 _SURE_OF_VIEW = 0.75
-_LEAST_DICE = 0.86
+_LEAST_DICE = 0.88
 
 # Turn in degrees and zoom of each look at a frame. The first is the plain one.
 _LOOKS = ((0, 1.0), (7, 1.08), (-7, 0.94), (-4, 1.1), (4, 0.92))
@@ -151,10 +151,7 @@ def _averaged(
 
 def _probe_behind_atrium(region: ScanRegion, flips: dict[str, bool]) -> bool:
     """Whether the sector comes to its point at the atrium's end."""
-    widths = region.mask[region.box.slices(region.mask.shape)].sum(axis=1)
-    widths = widths[::-1] if flips.get("rows") else widths
-    apex_end, atrium_end = (part.mean() for part in np.array_split(widths, 3)[::2])
-    return bool(apex_end > 1.6 * atrium_end)
+    return region.widening > 1.6 if flips.get("rows") else region.widening < 1 / 1.6
 
 
 def _name_view(
