@@ -257,3 +257,44 @@ def test_an_output_that_cannot_be_written_is_one_line(cli, tmp_path):
     (tmp_path / "out").touch()
     code, _, error = cli("demo", "-o", "out")
     assert code == 2 and error.count("\n") == 1
+
+
+@pytest.mark.parametrize("job", ["lv", "lesion", "breast", "spine"])
+def test_the_command_line_and_the_library_agree(cli, tmp_path, demo, job):
+    frames = {"lv": demo.frames[[4, 19]], "spine": 255 - speckled(phantoms.column() > 0)}.get(
+        job, still()
+    )
+    path = dicom(
+        tmp_path / "病例 01" / "Sättiger", 255 - frames, "MONOCHROME1", PixelSpacing=[0.9, 1.0]
+    )
+    prompt = {"click": (150, 90)} if job == "lesion" else {}
+    direct = getattr(segmeter, f"segment_{job}")(segmeter.Scan(frames, (0.9, 1.0)), **prompt)
+    printed = json.loads(
+        cli(job, path.parent, "-o", "结果", "--json", *["--click", "150,90"] * bool(prompt))[1]
+    )
+    assert (printed["measurements"], printed["needs_review"]) == (
+        direct.measurements,
+        direct.needs_review,
+    )
+    assert (segmeter.load(printed["folder"]).labels == direct.labels).all()
+
+
+def test_an_interrupted_rerun_keeps_the_earlier_rows(tmp_path):
+    stills(tmp_path / "in", 3)
+    run_batch("lesion", tmp_path / "in", tmp_path / "out", box=BOX, workers=1)
+    before = table(tmp_path / "out")
+
+    def interrupt(_done, _total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(
+            "lesion", tmp_path / "in", tmp_path / "out", box=BOX, workers=1, progress=interrupt
+        )
+    assert table(tmp_path / "out") == before
+
+
+def test_the_papers_values_from_the_command_line(cli, tmp_path):
+    line = ("lesion", dicom(tmp_path / "a", still()), "--click", "150,90", "--paper", "--json")
+    assert json.loads(cli(*line, "--method", "level-set")[1])["parameters"]["shape_weight"] == 0
+    assert cli(*line)[0] == 2

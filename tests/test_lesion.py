@@ -100,3 +100,12 @@ def test_prompts_come_from_a_spreadsheet(tmp_path, cli):
         "lesion", "scans", "--prompts", "prompts.csv", "--method", "slgs", "--workers", "1"
     )
     assert code == 0 and "2 done" in out and "1 skipped" in out
+
+
+def test_a_split_screen_with_no_region_tags_is_noticed():
+    left, right = (
+        speckled(ellipse(centre=(90, 245)), seed=1),
+        speckled(ellipse(centre=(90, 15)), seed=2),
+    )
+    result = segment_lesion(Scan(np.hstack([left, 0.6 * right])), click=(235, 90))
+    assert "split" in " ".join(result.review_reasons) and not result.labels[..., 261:].any()

@@ -148,3 +148,12 @@ def test_short_axis_works_with_no_prompt(shared):
 def test_bad_arguments_are_named(demo, arguments, cause):
     with pytest.raises(InputError, match=cause):
         segment_lv(demo, **arguments)
+
+
+def test_a_bright_septum_in_a_dark_picture_is_no_seam(shared):
+    from benchmarks.data import cases, darkened
+
+    frames = [darkened(case.picture)[None] for case in cases("camus_2ch")]
+    assert [segmeter.algorithms.find_scan_region(frame).seam for frame in frames] == [None] * len(
+        frames
+    )

@@ -160,12 +160,19 @@ def test_pages_are_frames(tmp_path, name):
     assert read(tmp_path / name).frames[:, 0, 0].tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("name", "codec"), [("病例.mp4", "mp4v"), ("a.avi", "MJPG")])
-def test_video_has_frames_and_times(tmp_path, name, codec):
-    writer = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter.fourcc(*codec), 50, (48, 32))
+def video(path, codec):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 50, (48, 32))
     for _ in range(6):
         writer.write(RGB)
     writer.release()
+
+
+VIDEOS = {"病例.mp4": lambda path: video(path, "mp4v"), "a.avi": lambda path: video(path, "MJPG")}
+
+
+@pytest.mark.parametrize("name", VIDEOS)
+def test_video_has_frames_and_times(tmp_path, name):
+    VIDEOS[name](tmp_path / name)
     scan = read(tmp_path / name)
     assert np.abs(scan.frames.astype(int) - RAMP).mean() < 4
     assert scan.times == pytest.approx(np.arange(6) / 50)
@@ -226,10 +233,10 @@ def test_bad_files_are_refused_by_name_and_cause(tmp_path, cli, cause):
         assert code == 2 and error.count("\n") == 1 and "bad.dcm" in error
 
 
-@pytest.mark.parametrize("name", [*ENCODINGS, *PICTURES])
+@pytest.mark.parametrize("name", [*ENCODINGS, *PICTURES, *VIDEOS])
 def test_damaged_files_give_a_scan_or_an_input_error(tmp_path, name):
     path = tmp_path / name
-    (ENCODINGS | PICTURES)[name](path)
+    (ENCODINGS | PICTURES | VIDEOS)[name](path)
     whole, random, refused = np.fromfile(path, np.uint8), np.random.default_rng(0), 0
     for attempt in range(30):
         damaged = whole[: random.integers(len(whole))] if attempt % 3 == 0 else whole.copy()
@@ -286,3 +293,23 @@ def test_a_tint_is_not_an_overlay_but_doppler_is(tmp_path):
     assert scan.coloured_share(0, phantoms.ellipse(radii=(8, 8))) == 1
     result = segmeter.segment_lesion(scan, box=phantoms.BOX)
     assert result.needs_review and result.measurements["mean_grey"] is None
+
+
+def test_a_claim_that_the_file_cannot_back_takes_no_memory(tmp_path):
+    def inflated(frame):
+        stream = bytearray(jpeg_422(frame))
+        at = stream.index(b"\xff\xc0") + 5
+        stream[at : at + 4] = b"\x70\x00\x70\x00"
+        return stream
+
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((2000, 2000, 200))
+    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(500))
+    compressed(tmp_path / "a.dcm", RGB[None], uid.JPEGBaseline8Bit, inflated, "YBR_FULL_422")
+    tracemalloc.start()
+    for name in ("a.nii", "a.dcm"):
+        with pytest.raises(InputError, match="cut short"):
+            read(tmp_path / name)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6

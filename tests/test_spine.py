@@ -84,13 +84,12 @@ def t1(shared):
 def test_the_t1_volume_in_any_order(t1, shared, tmp_path):
     truth = read(shared / "files" / "spine" / "t1_volume_bodies.nii.gz").frames
     result = segment_spine(read(t1.get_filename()))
-    assert all(
-        metrics.dice(result.labels == body, truth == body) > 0.7 for body in range(1, 9)
-    ) or all(metrics.dice(result.labels == body, truth == 9 - body) > 0.7 for body in range(1, 9))
+    assert all(metrics.dice(result.labels == body, truth == body) > 0.7 for body in range(1, 9))
     assert (
         result.measurements["lowest_level"] == "L5"
         and 25 < result.measurements["lordosis_degrees"] < 70
     )
+    assert metrics.dice(result.soft_map() > 0.5, result.labels > 0) > 0.95
     turned = saved(tmp_path / "turned.nii", t1.as_reoriented(ORDERS[45]))
     other = segment_spine(turned)
     assert without_slice(other) == without_slice(result)

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from segmeter._version import __version__
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.algorithms.window import Window
 from segmeter.errors import InputError
 from segmeter.io.atomic import replacing
 from segmeter.io.pseudonyms import pseudonyms
@@ -22,7 +21,6 @@ from segmeter.io.reading import RESULT_FILE, naming, read_labels
 from segmeter.io.table import write_table
 from segmeter.io.video import write_video
 from segmeter.io.volume import write_nifti
-from segmeter.networks.runner import probability
 from segmeter.render.figure import Figure
 from segmeter.render.overlay import Overlay
 from segmeter.render.preview import banner, draw_preview, png
@@ -69,7 +67,7 @@ class Result:
     headline: str
     second_view: "Result | None" = None
     drawing: Drawing | None = None
-    soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
+    soft: Callable[[], NDArray[np.float32]] | None = None
     pictures: dict[str, Callable[[], NDArray[Any]]] = field(default_factory=dict)
 
     @property
@@ -103,15 +101,9 @@ class Result:
 
         A method with no probabilities gives 0 and 1.
         """
-        if not self.soft:
-            return (self.labels == 1 if self.job == "lv" else self.labels > 0).astype(np.float32)
-        soft = np.zeros(self.labels.shape, np.float32)
-        for frame, maps in self.soft.items():
-            for window, logits in maps:
-                where = window.bounds().slices(soft.shape)
-                pasted = probability(window.paste(logits, where, outside=-20))
-                np.maximum(soft[frame][where], pasted, out=soft[frame][where])
-        return soft
+        if self.soft:
+            return self.soft()
+        return (self.labels == 1 if self.job == "lv" else self.labels > 0).astype(np.float32)
 
     def preview(self) -> NDArray[np.uint8]:
         """The picture in preview.png, as RGB."""

@@ -137,10 +137,13 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
         return None
     steps = np.abs(np.diff(strip, axis=1))
     bands = np.array([band.mean(axis=0) for band in np.array_split(steps, 6)])
-    usual = np.sort(bands, axis=1)[:, [bands.shape[1] // 2]]
-    excess = np.sort(bands / np.maximum(usual, 0.1 * usual.max() + 1e-12), axis=0)[1]
+    # A bright wall is rough over many columns; a seam stands out from both of its sides.
+    beside = cv2.blur(bands, (5, 1), borderType=cv2.BORDER_REFLECT)
+    padded = np.pad(beside, ((0, 0), (6, 6)), mode="edge")
+    usual = np.maximum(padded[:, :-12], padded[:, 12:])
+    excess = np.sort(bands / np.maximum(usual, 0.1 * bands.mean() + 1e-12), axis=0)[1]
     column = int(excess.argmax())
-    return int(cols.start + column + 1) if excess[column] > 2.2 else None
+    return int(cols.start + column + 1) if excess[column] > 1.9 else None
 
 
 def looks_scanned(picture: NDArray[Any]) -> bool:
@@ -151,7 +154,7 @@ def looks_scanned(picture: NDArray[Any]) -> bool:
     smooth = cv2.GaussianBlur(small, (0, 0), 2)
     grain, sampled = cv2.blur(np.abs(small - smooth), (5, 5))[::2, ::2], smooth[::2, ::2]
     lit = sampled > 0.12 * sampled.max()
-    if not lit.any() or sampled.std() < 0.17 * small.std():
+    if not lit.any() or sampled.std() < 0.22 * small.std():
         return False
     strength = np.sort(grain[lit] / np.sqrt(sampled[lit]))
     faint, middle, strong = strength[(np.array([0.2, 0.5, 0.9]) * len(strength)).astype(int)]

@@ -209,7 +209,11 @@ class FolderNames:
 def _checked_arguments(job: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Faults that would fail every case are raised once, before any is read."""
     known = job_named(job)
-    given = {name: value for name, value in arguments.items() if value is not None and value != []}
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if value is not None and not (isinstance(value, list) and not value)
+    }
     if unknown := set(given) - {*known.arguments, "method", "options", "model"}:
         raise InputError(f"The job {job} takes no {sorted(unknown)[0]}.")
     method, _ = choose_method(

@@ -71,7 +71,10 @@ def announce(output: Path, entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _announce(output: Path, entries: Sequence[Entry]) -> list[Entry]:
-    merged = list(({entry.folder: entry for entry in [*read_entries(output), *entries]}).values())
+    listed = {entry.folder: entry for entry in read_entries(output)}
+    # A rerun that is interrupted must not hide what an earlier run finished.
+    listed |= {e.folder: e for e in entries if e.status != "not run" or e.folder not in listed}
+    merged = list(listed.values())
     output.mkdir(parents=True, exist_ok=True)
     _write_run(output, merged, _read_run(output)["studies"])
     return merged

@@ -11,6 +11,7 @@ from segmeter.cases.case import Case
 from segmeter.cli import options as o
 from segmeter.cli.output import complain, progress_bar, say, say_json, say_result
 from segmeter.errors import InputError
+from segmeter.jobs.registry import JOBS
 
 _PASSED_ON = (
     "output",
@@ -29,7 +30,7 @@ _MOST_LISTED = 20
 def lv(
     inputs: o.Inputs = None, output: o.Output = o.RESULTS, view: o.View = None, box: o.BoxText = None,
     second_view: Annotated[Path | None, typer.Option(help="The other apical view, for biplane volumes.")] = None,
-    bsa: o.Bsa = None, method: o.Method = None, model: o.Model = None, spacing: o.SpacingText = None,
+    bsa: o.Bsa = None, method: o.Method = None, paper: o.Paper = False, model: o.Model = None, spacing: o.SpacingText = None,
     frame_rate: o.FrameRate = None, formats: o.Formats = None, video: o.Video = False, as_json: o.Json = False,
     manifest: o.Manifest = None, pictures: o.Pictures = "auto", workers: o.Workers = None, scheduler: o.Scheduler = None,
 ) -> None:  # fmt: skip
@@ -59,7 +60,7 @@ def lesion(
     second_click: Annotated[str | None, typer.Option(metavar="X,Y", help="The click in the second plane.")] = None,
     second_box: Annotated[str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="Or the box there.")] = None,
     second_frame: Annotated[int | None, typer.Option(help="And its frame, for a clip.")] = None,
-    method: o.Method = None, model: o.Model = None, spacing: o.SpacingText = None,
+    method: o.Method = None, paper: o.Paper = False, model: o.Model = None, spacing: o.SpacingText = None,
     formats: o.Formats = None, video: o.Video = False, as_json: o.Json = False,
     manifest: o.Manifest = None, pictures: o.Pictures = "auto", workers: o.Workers = None, scheduler: o.Scheduler = None,
 ) -> None:  # fmt: skip
@@ -88,7 +89,7 @@ def lesion(
 def breast(
     inputs: o.Inputs = None, output: o.Output = o.RESULTS, box: o.BoxText = None,
     maps: Annotated[bool, typer.Option("--maps", help="Also draw cosegmentation's intermediate maps.")] = False,
-    method: o.Method = None, model: o.Model = None, spacing: o.SpacingText = None,
+    method: o.Method = None, paper: o.Paper = False, model: o.Model = None, spacing: o.SpacingText = None,
     formats: o.Formats = None, video: o.Video = False, as_json: o.Json = False,
     manifest: o.Manifest = None, pictures: o.Pictures = "auto", workers: o.Workers = None, scheduler: o.Scheduler = None,
 ) -> None:  # fmt: skip
@@ -103,7 +104,7 @@ def breast(
 
 def spine(
     inputs: o.Inputs = None, output: o.Output = o.RESULTS, lowest: o.Lowest = None, anterior: o.Anterior = None,
-    method: o.Method = None, model: o.Model = None, spacing: o.SpacingText = None,
+    method: o.Method = None, paper: o.Paper = False, model: o.Model = None, spacing: o.SpacingText = None,
     formats: o.Formats = None, video: o.Video = False, as_json: o.Json = False,
     manifest: o.Manifest = None, pictures: o.Pictures = "auto", workers: o.Workers = None, scheduler: o.Scheduler = None,
 ) -> None:  # fmt: skip
@@ -129,6 +130,11 @@ def demo(
 def _run(job: str, given: dict[str, Any], **own: Any) -> None:
     """`given` is the command's arguments, of which those that all jobs share are taken here."""
     shared = {name: given[name] for name in _PASSED_ON if name in given}
+    if given.get("paper"):
+        kind: Any = JOBS[job].methods.get(given["method"])
+        if not hasattr(kind, "paper"):
+            raise InputError("--paper goes with a --method that a paper proposes.")
+        shared["options"] = kind.paper()
     with progress_bar(job) as progress:
         batch = run_batch(
             job, given["inputs"] or (), spacing=o.spacing_of(given.get("spacing")), formats=given.get("formats") or (),

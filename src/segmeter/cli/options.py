@@ -18,6 +18,9 @@ Inputs = Annotated[
 Output = Annotated[Path, typer.Option("-o", "--output", help="The folder to write into.")]
 JobName = Annotated[str, typer.Argument(help="lv, lesion, breast or spine.", show_default=False)]
 Method = Annotated[str | None, typer.Option(help="A method of the job; the default is network.")]
+Paper = Annotated[
+    bool, typer.Option("--paper", help="Run a published method with its paper's own values.")
+]
 Model = Annotated[
     Path | None, typer.Option(help="A model from `segmeter train`, in place of the shipped one.")
 ]

@@ -57,15 +57,23 @@ def _codec(syntax: uid.UID, header: Dataset) -> Callable[[bytes], Samples]:
     stated = str(header.PhotometricInterpretation)
     channels, rows, cols = int(header.get("SamplesPerPixel", 1)), header.Rows, header.Columns
 
+    def decoded(decode: Callable[..., NDArray[Any]], data: bytes, **options: str) -> NDArray[Any]:
+        """Into room for the header's frame, so that a stream that claims more fails at once."""
+        return decode(
+            data,
+            out=bytearray(rows * cols * channels * max(header.BitsAllocated // 8, 2)),
+            **options,
+        )
+
     def jpeg(data: bytes) -> Samples:
         if _END_OF_IMAGE not in data[-64:] and not data.rstrip(b"\0").endswith(_END_OF_IMAGE):
             raise InputError("a JPEG frame is cut short.")  # the decoder would fill it with grey
         if channels == 1:
-            return imagecodecs.jpeg8_decode(data), stated
+            return decoded(imagecodecs.jpeg8_decode, data), stated
         # The same space in and out keeps the samples as stored. A JFIF stream is always YCbCr.
         ybr = stated != "RGB" or (data[6:10] == b"JFIF" and syntax == uid.JPEGBaseline8Bit)
         space = "YCBCR" if ybr else "RGB"
-        samples = imagecodecs.jpeg8_decode(data, colorspace=space, outcolorspace=space)
+        samples = decoded(imagecodecs.jpeg8_decode, data, colorspace=space, outcolorspace=space)
         return samples, "YBR_FULL" if ybr else "RGB"
 
     def run_length(data: bytes) -> Samples:
@@ -79,12 +87,15 @@ def _codec(syntax: uid.UID, header: Dataset) -> Callable[[bytes], Samples]:
     if syntax == uid.RLELossless:
         return run_length
     if syntax in uid.JPEGLSTransferSyntaxes:
-        return lambda data: (imagecodecs.jpegls_decode(data), stated)
+        return lambda data: (decoded(imagecodecs.jpegls_decode, data), stated)
     if syntax in uid.JPEG2000TransferSyntaxes:  # its own colour transforms are undone in decoding
         space = "RGB" if stated in ("YBR_RCT", "YBR_ICT") else stated
-        return lambda data: (imagecodecs.jpeg2k_decode(data), space)
+        return lambda data: (decoded(imagecodecs.jpeg2k_decode, data), space)
     if syntax in _JPEG_XL:
-        return lambda data: (imagecodecs.jpegxl_decode(data), "RGB" if channels > 1 else stated)
+        return lambda data: (
+            decoded(imagecodecs.jpegxl_decode, data),
+            "RGB" if channels > 1 else stated,
+        )
     raise InputError(
         f"its pixels are stored as {syntax.name}, which is not supported. Export it uncompressed "
         "or as JPEG."

@@ -1,5 +1,6 @@
 """NIfTI, MetaImage and NRRD."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -93,6 +94,12 @@ def _stored(
             yield from_rgb(frame[..., :3]) if frame.shape[-1] > 1 else Frame(frame[..., 0])
 
     stored = Stored(name, files, shape, frames)
+    # Deflation packs 1,032 to 1 at best; the readers would make room for the claim before they noticed.
+    attached = len(files) > 1 or files[0].suffix.lower() not in (".mhd", ".nhdr")
+    if attached and math.prod(shape) > 1100 * sum(file.stat().st_size for file in files):
+        raise InputError(
+            "it is cut short: the header claims far more voxels than the file can hold."
+        )
     steps = np.linalg.norm(affine[:3, :3], axis=0)
     unset = np.allclose(np.abs(affine[:3]), np.eye(4)[:3])
     if unset or not (np.isfinite(affine).all() and steps[:2].all()):

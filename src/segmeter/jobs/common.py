@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Window
 from segmeter.errors import InputError
+from segmeter.networks.runner import probability
 from segmeter.scan import Scan, Spacing
 
 FrameCache = dict[int, Any]
@@ -53,9 +54,19 @@ class Tracing:
     model: Mapping[str, str] | None = None
     remarks: Remarks = field(default_factory=Remarks)
     soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
-    """By frame, logit maps with the windows that they lie in."""
+    """By frame, logit maps with the windows that they lie in, in the frames of `upright`."""
+    upright: Callable[[NDArray[Any]], NDArray[Any]] = lambda volume: volume
     cache: FrameCache = field(default_factory=dict)
     pictures: dict[str, Callable[[], NDArray[Any]]] = field(default_factory=dict)
+
+    def _soft_map(self) -> NDArray[np.float32]:
+        soft = np.zeros(self.labels.shape, np.float32)
+        frames = self.upright(soft)
+        for frame, maps in self.soft.items():
+            for window, logits in maps:
+                part = frames[frame][where := window.bounds().slices(frames.shape)]
+                np.maximum(part, probability(window.paste(logits, where, outside=-20)), out=part)
+        return soft
 
     def provenance(self) -> dict[str, Any]:
         """The fields of a `Result` that say how it was made."""
@@ -67,7 +78,7 @@ class Tracing:
             "model": self.model,
             "warnings": self.remarks.doubts + self.remarks.notes,
             "review_reasons": list(self.remarks.doubts),
-            "soft": self.soft,
+            "soft": self._soft_map if self.soft else None,
             "pictures": self.pictures,
         }
 

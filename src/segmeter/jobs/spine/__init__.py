@@ -65,7 +65,14 @@ def segment_spine(
     column = network.trace(
         slices, view.aspect, loaded, options, side_known=side_known, progress=progress
     )
-    tracing = Tracing(view.back(column.labels), method, options, loaded.identity)
+    tracing = Tracing(
+        view.back(column.labels),
+        method,
+        options,
+        loaded.identity,
+        soft=column.soft,
+        upright=view.onto,
+    )
     if column.labels.any():
         if column.spine < 0.5 or column.labels.max() < 3:
             tracing.remarks.doubt("The picture shows too little that looks like a sagittal spine.")

@@ -1,6 +1,6 @@
 """The spine network on sagittal slices: find the column and its scale, then trace it close up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -37,6 +37,7 @@ class Column:
     spine: float = 0.0
     dice: float = 0.0
     sacrum_found: bool = False
+    soft: dict[int, list[tuple[Window, NDArray[Any]]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,11 @@ def trace(
     ]
     where = view.slices(slices.shape)
 
+    soft = {}
+
     def close_look(index: int) -> tuple[NDArray[Any], NDArray[Any], dict[str, float]]:
         looks = each(lambda window: _look(network, slices[index], window), windows)
+        soft[index] = [(looks[0].window, looks[0].maps[0])]
         pasted = [
             [look.window.paste(logits, where, outside=-10) for logits in look.maps]
             for look in looks
@@ -129,7 +133,13 @@ def trace(
         side_belief = 1 - verdicts[middle]["mirrored"]
     found = _sacrum_below(labels[:, where[0], where[1]], np.array(sacrum), size)
     return Column(
-        labels, mirrored, side_belief, verdicts[middle]["spine"], verdicts[middle]["dice"], found
+        labels,
+        mirrored,
+        side_belief,
+        verdicts[middle]["spine"],
+        verdicts[middle]["dice"],
+        found,
+        soft,
     )
 
 

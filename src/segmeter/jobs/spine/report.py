@@ -120,17 +120,27 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
     )
 
 
-def _cut_off(picture: NDArray[Any], mask: masks.Mask) -> bool:
-    """Whether a body lies along the edge of the picture, or of what it shows within blank padding."""
-    box = Box.around(mask)
-    for axis in (0, 1):
-        lines = np.flatnonzero(np.ptp(picture, axis=1 - axis) > 0.03 * np.ptp(picture))
-        first, last = lines[[0, -1]] if len(lines) else (0, picture.shape[axis] - 1)
-        along, reach = np.moveaxis(mask, axis, 0), max(round(box.size / 12), 2)
-        beyond = along[: first + reach], along[max(last + 1 - reach, 0) :]
-        if max(side.any(axis=0).sum() for side in beyond) > 0.1 * box.size:
-            return True
-    return False
+def _field_of_view(picture: NDArray[Any], labels: NDArray[Any]) -> Box:
+    """The picture without any blank padding around it."""
+    tissue = np.where(labels > 0, picture[0, 0], picture)
+    rows, cols = (
+        np.flatnonzero(np.ptp(tissue, axis=axis) > 0.03 * np.ptp(picture)) for axis in (1, 0)
+    )
+    return (
+        Box(rows[0], cols[0], rows[-1] + 1, cols[-1] + 1)
+        if len(rows) and len(cols)
+        else Box(0, 0, *picture.shape)
+    )
+
+
+def _cut_off(field: Box, mask: masks.Mask) -> bool:
+    size = Box.around(mask).size
+    reach = max(round(size / 12), 2)
+    rows, cols = Box.centred(
+        field.centre, field.height - 2 * reach, field.width - 2 * reach
+    ).slices(mask.shape)
+    along_edges = (mask[: rows.start], mask[rows.stop :], mask.T[: cols.start], mask.T[cols.stop :])
+    return bool(max(side.any(axis=0).sum() for side in along_edges) > 0.1 * size)
 
 
 def _vertebrae(
@@ -146,10 +156,13 @@ def _vertebrae(
         mask = masks.one_piece(labels[index] == label)
         found.append(Vertebra(int(label), index, mask, np.multiply(Box.around(mask).centre, pixel)))
     found.sort(key=lambda vertebra: -vertebra.centre[0])
+    fields = {
+        index: _field_of_view(slices[index], labels[index]) for index in {v.slice for v in found}
+    }
     for index, vertebra in enumerate(found):
         column = found[max(index - 1, 0)].centre - found[min(index + 1, len(found) - 1)].centre
         mask = vertebra.mask
-        if _cut_off(slices[vertebra.slice], mask):
+        if _cut_off(fields[vertebra.slice], mask):
             remarks.note(
                 f"Body {vertebra.label} is cut by the picture's edge, so it is not measured."
             )
