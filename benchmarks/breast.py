@@ -127,7 +127,8 @@ def _cosegmented(scan, labels):
     return found
 
 
-def sweeps():
+def sweeps(model=None):
+    """With a `model` that knows the thyroid, only its sweep is run."""
     random = np.random.default_rng(0)
     (clip,) = data.sequences("thyroid_cine")
     spoiled = np.stack(
@@ -142,11 +143,13 @@ def sweeps():
         ("made from stills", made),
         ("thyroid_cine", [(segmeter.Scan(spoiled), clip.mask)]),
     ):
+        if model and len(clips) > 1:
+            continue
         scores = []
         for scan, truth in clips:
             alone, together = (
                 segmeter.segment_breast(
-                    scan, options=segmeter.BreastNetworkOptions(sweep=sweep)
+                    scan, options=segmeter.BreastNetworkOptions(sweep=sweep), model=model
                 ).labels
                 for sweep in (False, True)
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import segmeter
-from benchmarks import data
+from benchmarks import breast, data
 from benchmarks.common import dice, seconds, table
 from segmeter.io.table import read_table, write_table
 from segmeter.networks.runner import WEIGHTS, Network, load_network
@@ -27,6 +27,7 @@ def fine_tuning():
             ],
         )
         done = segmeter.train("breast", folder, Path(folder, "thyroid.onnx"), minutes=5)
+        breast.sweeps(done.model)
     table(
         "breast fine-tuned for 5 minutes on ddti",
         ("train cases", "val cases", "Dice before", "Dice after"),

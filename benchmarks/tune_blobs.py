@@ -1,4 +1,4 @@
-"""Choose the weights in `segmeter.algorithms.blobs` on the `train` split."""
+"""Fit the click's weights in `segmeter.algorithms.blobs` on the `train` split."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +9,7 @@ from segmeter.algorithms.window import Window
 from segmeter.jobs.screen import region_of
 
 
-def _candidates(case, clicked):
+def _candidates(case):
     box = region_of(case.scan).box
     window = Window.scaled(box, blobs.SIZE / box.size)
     picture, truth = (
@@ -21,7 +21,7 @@ def _candidates(case, clicked):
         .astype(int)
         .tolist()
     )
-    found = list(blobs.blobs_at(picture, pixel) if clicked else blobs.dark_blobs(picture))
+    found = list(blobs.blobs_at(picture, pixel))
     scores = [
         2 * truth[blob.where][blob.mask].sum() / (truth.sum() + blob.mask.sum()) for blob in found
     ]
@@ -45,19 +45,9 @@ def _fit(pictures):
 
 
 if __name__ == "__main__":
-    for name, sets, every in (
-        ("SALIENCY_WEIGHTS", data.BREAST_SETS, 1),
-        ("CLICK_WEIGHTS", data.LESION_SETS, 2),
-    ):
-        pictures = [
-            found
-            for case in data.lesions(sets, "train", every)
-            if len((found := _candidates(case, name[0] == "C"))[1])
-        ]
-        print(
-            name,
-            "=",
-            np.round(_fit(pictures), 2).tolist(),
-            "best candidate's Dice:",
-            np.mean([s.max() for _, s in pictures]),
-        )
+    pictures = [
+        found
+        for case in data.lesions(split="train", every=2)
+        if len((found := _candidates(case))[1])
+    ]
+    print("CLICK_WEIGHTS =", np.round(_fit(pictures), 2).tolist())

@@ -66,8 +66,5 @@ def test_a_sweep_mends_a_blank_frame_and_drops_a_blip(real):
 
 def test_a_tumour_keeps_its_label_across_a_gap():
     left, right = ellipse(centre=(90, 50)), ellipse(radii=(10, 10))
-    tracks = link(
-        [[right, left], [], [left, right], [ellipse(centre=(170, 200), radii=(5, 5))]],
-        drop_blips=True,
-    )
-    assert [sorted(track) for track in tracks] == [[0, 2], [0, 2]] and tracks[0][2] is left
+    tracks = link([[right, left], [], [left, right], [ellipse(centre=(170, 200), radii=(5, 5))]])
+    assert [sorted(track) for track in tracks] == [[0, 2], [0, 2], [3]] and tracks[0][2] is left

@@ -18,17 +18,13 @@ from segmeter.algorithms.window import Box, Slices
 
 SIZE = 128
 _RING = 4
-_DECISIVENESS = 2.5
 
-FEATURES = (
-    "contrast", "rim_gradient", "grey", "deviation", "area", "area_squared", "circularity", "on_border",
-    "depth", "depth_squared", "off_centre", "brighter_above", "brighter_below", "tallness", "tallness_squared",
-)  # fmt: skip
-# Chosen on the `train` split by `python -m benchmarks.tune_blobs`. A click has three more: its
+# In the order of `_features`: contrast, rim gradient, grey, deviation, area and its square,
+# circularity, rim on the border, depth and its square, distance from the middle, brightness above and
+# below, tallness and its square.
+SALIENCY_WEIGHTS = np.array([7.5, 2.5, -2.5, 0, 1.5, 0, 5, -20, 0, -27.5, -27.5, 0, 0, 0, 0])
+# Fitted on the `train` split by `python -m benchmarks.tune_blobs`. A click has three more: its
 # depth in the blob, its distance from the blob's centre, and the share of the rim on the window.
-SALIENCY_WEIGHTS = np.array(
-    [2.8, 1.03, -0.99, 0.54, 0.4, -0.17, 0.7, -6.79, 0.6, -9.37, -10.93, 0.43, -0.31, -0.88, -1.06]
-)
 CLICK_WEIGHTS = np.array(
     [
         -0.23,
@@ -82,7 +78,7 @@ def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Sa
     votes = np.zeros(shape, np.float32)
     if blobs:
         scores = np.array([blob.features for blob in blobs]) @ weights
-        shares = np.exp(_DECISIVENESS * (scores - scores.max()))
+        shares = np.exp(scores - scores.max())
         for blob, share in zip(blobs, shares / shares.sum(), strict=True):
             if share > 1e-3:
                 votes[blob.where] += share * blob.mask
@@ -91,7 +87,7 @@ def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Sa
 
 def agreed(votes: Picture) -> masks.Mask:
     return masks.fill_holes(
-        masks.part_overlapping(votes > 0.25 * votes.max(), votes > 0.9 * votes.max())
+        masks.part_overlapping(votes > 0.42 * votes.max(), votes > 0.9 * votes.max())
     )
 
 

@@ -142,7 +142,8 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
     padded = np.pad(beside, ((0, 0), (6, 6)), mode="edge")
     usual = np.maximum(padded[:, :-12], padded[:, 12:])
     excess = np.sort(bands / np.maximum(usual, 0.1 * bands.mean() + 1e-12), axis=0)[1]
-    column = int(excess.argmax())
+    aside = len(excess) // 4  # a Doppler box's edge is a line too, but seldom in the very middle
+    column = aside + int(excess[aside:-aside].argmax())
     return int(cols.start + column + 1) if excess[column] > 1.9 else None
 
 

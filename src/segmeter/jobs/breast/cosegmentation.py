@@ -1,6 +1,6 @@
 """The published breast method on a scan: saliency or a box, then the graph cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ def trace(
     tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), "cosegmentation", options)
     if box is None:
         starts = _salient(scan, whole, progress)
+        if extent := options.energy.pose_extent:  # a dark core is smaller than its tumour
+            options = replace(options, energy=replace(options.energy, pose_extent=1.2 * extent))
         tracing.remarks.doubt(
             "With no box, this method outlines the most tumour-like dark region whether or not there is a tumour."
         )

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter import metrics
 from segmeter.algorithms import grey, masks
 from segmeter.algorithms.window import Box, Window
-from segmeter.jobs.breast.sweep import is_sweep, link, mend
+from segmeter.jobs.breast.sweep import is_blip, is_sweep, link, mend
 from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion import network as promptable
 from segmeter.jobs.lesion.prompt import Answer, Prompt
@@ -18,11 +19,12 @@ from segmeter.networks.runner import Network, load_network, logit, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
-TUMOUR = 0.5
-SUSPECT = 0.15
-SURE = 0.75
-LEAST_DICE = 0.72
-SECOND = 0.85
+_TUMOUR = 0.5  # the score at which a region is traced
+_SUSPECT = 0.15  # and at which one that is not traced needs review
+_FURTHER_TUMOUR = 0.85  # the mean probability that a second region needs
+_SURE = 0.92
+_VETO = 0.3  # a still's region that the promptable network believes in less is dropped
+_LEAST_AGREEMENT = 0.93
 _LEAST_CELLS = 6
 
 
@@ -78,13 +80,14 @@ def trace(
     elif options.sweep and count > 2:
         remarks.doubt("The frames do not look like one sweep, so each is traced alone.")
     found = [_tumours(tumour, lesion) for tumour, lesion in zip(maps, belief, strict=True)]
-    tracks = link(
-        [[part for part, score in parts if score >= TUMOUR] for parts in found], drop_blips=sweep
-    )
+    tracks = link([[part for part, score in parts if score >= _TUMOUR] for parts in found])
+    if sweep:
+        tracks = [track for track in tracks if not is_blip(track, [s.tumour for s in seen])]
     first_label = int(tracing.labels.max()) + 1
     refiner = load_network("lesion") if options.second_pass else None
 
-    def paint(frame: int) -> None:
+    def paint(frame: int) -> list[Answer]:
+        answers = []
         for label, track in enumerate(tracks[: 256 - first_label], first_label):
             if frame in track:
                 answer = _outlined(
@@ -95,6 +98,9 @@ def trace(
                     track[frame],
                     frame % 2 == 1 if count > 3 else None,
                 )
+                answers.append(answer)
+                if not sweep and answer.present < _VETO:
+                    continue
                 mask = answer.mask(scan.frame_shape)
                 inside = whole.slices(mask.shape)
                 np.putmask(
@@ -103,11 +109,12 @@ def trace(
                     label,
                 )
                 tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
+        return answers
 
     for frame, tumour in enumerate(maps):
         tracing.soft.setdefault(frame, []).append((window, np.minimum(logit(tumour), 0)))
-    each(paint, range(count))
-    _judge(seen, found, tracks, tracing)
+    answers = [answer for in_frame in each(paint, range(count)) for answer in in_frame]
+    _judge(seen, found, tracks, answers, tracing)
 
 
 def sight(network: Network, picture: NDArray[Any], mirrors: tuple[bool, ...]) -> Sighting:
@@ -135,7 +142,12 @@ def _tumours(tumour: NDArray[Any], lesion: float) -> list[tuple[masks.Mask, floa
     parts.sort(key=lambda part: -float((tumour[part] ** 3).sum()))
     strengths = [float(tumour[part].mean()) for part in parts]
     return [
-        (part, (strength + lesion) / 2 if rank == 0 else min(lesion, strength * TUMOUR / SECOND))
+        (
+            part,
+            (strength + lesion) / 2
+            if rank == 0
+            else min(lesion, strength * _TUMOUR / _FURTHER_TUMOUR),
+        )
         for rank, (part, strength) in enumerate(zip(parts, strengths, strict=True))
     ]
 
@@ -161,15 +173,16 @@ def _outlined(
     )
     second = promptable.merged(looks)
     first = window.carry(own, second.window, second.logits.shape)
-    return Answer(
-        second.window, logit(grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5))
-    )
+    blend = grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5)
+    agreement = metrics.dice(blend > 0.5, second.logits > 0) if (blend > 0.5).any() else 0.0
+    return Answer(second.window, logit(blend), second.present, agreement)
 
 
 def _judge(
     seen: list[Sighting],
     found: list[list[tuple[masks.Mask, float]]],
     tracks: list[dict[int, masks.Mask]],
+    answers: list[Answer],
     tracing: Tracing,
 ) -> None:
     traced = sorted({frame for track in tracks for frame in track})
@@ -178,15 +191,19 @@ def _judge(
             max([score for _, score in parts] + [s.lesion / 2])
             for parts, s in zip(found, seen, strict=True)
         ]
-        if max(scores) >= SUSPECT or max(s.lesion for s in seen) > SURE:
+        if max(scores) >= _SUSPECT or max(s.lesion for s in seen) > 0.5:
             where = f" in frame {int(np.argmax(scores))}" if len(seen) > 1 else ""
             tracing.remarks.doubt(
                 f"No tumour is traced, but a region{where} comes close to looking like one."
             )
         return
-    if np.median([found[frame][0][1] for frame in traced]) < SURE:
-        tracing.remarks.doubt("What is traced may be normal tissue or a shadow.")
-    elif np.median([seen[frame].dice for frame in traced]) < LEAST_DICE:
+    if not tracing.labels.any():
+        tracing.remarks.doubt("No tumour is traced, but the two networks disagree about a region.")
+    elif np.median([found[frame][0][1] for frame in traced]) < _SURE:
         tracing.remarks.doubt(
-            "The tumour's extent is hard to make out, and the network is unsure of it."
+            "What is traced may be normal tissue or a shadow, or only part of a tumour."
+        )
+    elif np.median([answer.dice for answer in answers]) < _LEAST_AGREEMENT:
+        tracing.remarks.doubt(
+            "The tumour's extent is hard to make out: the two networks draw it differently."
         )

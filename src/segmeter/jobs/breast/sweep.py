@@ -56,7 +56,7 @@ def mend(
     return mended, believed
 
 
-def link(found: list[list[masks.Mask]], *, drop_blips: bool) -> list[dict[int, masks.Mask]]:
+def link(found: list[list[masks.Mask]]) -> list[dict[int, masks.Mask]]:
     """Regions by frame to tumours by overlap, largest first; a short gap does not break one."""
     tracks: list[dict[int, masks.Mask]] = []
     for frame, parts in enumerate(found):
@@ -68,8 +68,12 @@ def link(found: list[list[masks.Mask]], *, drop_blips: bool) -> list[dict[int, m
                 free[int(np.argmax(shared))][frame] = part
             else:
                 tracks.append({frame: part})
-    kept = [track for track in tracks if len(track) > 1 or not drop_blips]
-    return sorted(kept, key=lambda track: -max(part.sum() for part in track.values()))
+    return sorted(tracks, key=lambda track: -max(part.sum() for part in track.values()))
+
+
+def is_blip(track: dict[int, masks.Mask], maps: list[NDArray[Any]]) -> bool:
+    """Whether only one frame saw this tumour for itself, before any mending."""
+    return sum(maps[frame][part].mean() > 0.25 for frame, part in track.items()) < 2
 
 
 def _detail(picture: NDArray[Any]) -> NDArray[Any]:
