@@ -137,7 +137,9 @@ def _box_at(picture: NDArray[Any], prompt: Prompt, whole: Box) -> Box:
         .tolist()
     )
     found = blobs.region_at(grey.stretch(window.cut(picture), 0.2), (row, col)).mask
-    return window.bounds(Box.around(found) if found.any() else Box.centred((row, col), 35, 46))
+    return window.bounds(
+        Box.around(found).scaled(0.93) if found.any() else Box.centred((row, col), 35, 46)
+    )
 
 
 def _reaching(start: masks.Mask, include: list[Any]) -> masks.Mask:

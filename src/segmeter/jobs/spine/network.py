@@ -14,6 +14,7 @@ from segmeter.networks.inputs import SPINE_BODY_SIZE, standardise_mr
 from segmeter.networks.runner import Network, probability
 from segmeter.parallel import Progress, each
 
+_BODY_BIAS = 0.8  # the network's bodies run a little large, most of all in T1
 _OVERVIEW_ROWS = (192, 352, 608)
 
 
@@ -157,6 +158,7 @@ def _window(box: Box, scale: float, aspect: float) -> Window:
 
 def _look(network: Network, picture: NDArray[Any], window: Window) -> _Look:
     maps, verdicts = network(standardise_mr(window.cut(picture - picture.min()))[None, None])
+    maps[0, 0] -= _BODY_BIAS
     return _Look(window, maps[0], {name: float(probability(v[0])) for name, v in verdicts.items()})
 
 
