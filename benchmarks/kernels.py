@@ -22,7 +22,7 @@ def _table(title, rows):
 
 
 def _breast(size=(600, 480)):
-    case = data.prompted("busi")[3]
+    case = data.prompted("busi")[1]
     return cv2.resize(case.picture, size), cv2.resize(case.mask.view(np.uint8), size) > 0
 
 

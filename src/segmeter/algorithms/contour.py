@@ -58,7 +58,8 @@ def chords(ring: Points, origin: Points, direction: Points, offsets: NDArray[Any
     """
     normal = np.array([-direction[1], direction[0]])
     along, across = (ring - origin) @ direction, (ring - origin) @ normal
-    next_along, next_across = np.roll(along, -1), np.roll(across, -1)
+    following = np.arange(1 - len(ring), 1)
+    next_along, next_across = along[following], across[following]
     cut, edge = np.nonzero((along <= offsets[:, None]) != (next_along <= offsets[:, None]))
     share = (offsets[cut] - along[edge]) / (next_along[edge] - along[edge])
     crossing = across[edge] + share * (next_across[edge] - across[edge])

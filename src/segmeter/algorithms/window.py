@@ -26,7 +26,7 @@ class Box:
     @classmethod
     def around(cls, mask: NDArray[Any]) -> Self:
         """The tightest box around a mask that is not empty."""
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8, copy=False))
+        left, top, width, height = cv2.boundingRect(masks.as_bytes(mask))
         return cls(top, left, top + height, left + width)
 
     @classmethod

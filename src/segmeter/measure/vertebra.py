@@ -12,6 +12,9 @@ from segmeter.algorithms.contour import Points
 _ALONG = np.linspace(0.0, 1.0, 41)
 _PLATE, _MIDDLE = slice(4, 37), slice(17, 24)
 _INSET = 0.05
+# Least-squares fits along a plate.
+_SLOPE = np.linalg.pinv(np.vander(_ALONG[_PLATE], 2))[0]
+_PARABOLA = np.linalg.pinv(np.vander(_ALONG[_PLATE], 3))
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,10 @@ def measure_body(
         if rear <= front or not contour.spans(cuts[_PLATE]).all():
             return None
         # The body's own axis is at right angles to the line midway between its plates.
-        midline = np.polyfit(_ALONG[_PLATE], cuts[_PLATE].mean(axis=1), 1)[0]
+        midline = _SLOPE @ cuts[_PLATE].mean(axis=1)
         down = np.array([midline[1], -midline[0]]) / np.linalg.norm(midline)
 
-    plates = np.polyfit(_ALONG[_PLATE], cuts[_PLATE].reshape(-1, 4), 2)
+    plates = _PARABOLA @ cuts[_PLATE].reshape(-1, 4)
     walls = (np.vander([_INSET, 1 - _INSET], 3) @ plates).reshape(2, 2, 2)
     for wall, near in zip(
         walls, (cuts[:8], cuts[-8:]), strict=True

@@ -1,6 +1,7 @@
 """The viewer's routes. Loopback only, and nothing of a case without this run's token."""
 
 import contextlib
+import functools
 import io
 import json
 import re
@@ -80,6 +81,7 @@ class Api:
         return state
 
     def frames(self, key: str, given: dict[str, Any]) -> Any:
+        _warm_up_soon()
         return Response(
             messages.frames_of(self._scan(key), *_span(given)),
             media_type="application/octet-stream",
@@ -314,14 +316,19 @@ def serve(
     announce(address)
     if browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    warming = threading.Timer(1.0, _warm_up)
-    warming.daemon = True
-    warming.start()
     config = uvicorn.Config(
         create_app(workspace, token, port), log_level="error", access_log=False, server_header=False
     )
     with listener, contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+@functools.cache
+def _warm_up_soon() -> None:
+    """Once, and only after the first picture has gone out."""
+    warming = threading.Timer(0.3, _warm_up)
+    warming.daemon = True
+    warming.start()
 
 
 def _warm_up() -> None:

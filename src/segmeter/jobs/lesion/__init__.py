@@ -182,11 +182,9 @@ def trace_one(
         return tracer(scan.frames[frame], asked, scan_box)
 
     def paint(frame: int, answer: Answer, mask: masks.Mask) -> None:
-        np.putmask(
-            tracing.labels[frame][:, allowed],
-            (mask & (tracing.labels[frame] == 0))[:, allowed],
-            label,
-        )
+        where = answer.window.bounds().scaled(1.05).slices(mask.shape)[0], allowed
+        labels = tracing.labels[frame][where]
+        np.copyto(labels, label, where=mask[where] & (labels == 0))
         if tracing.model:
             tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
         if progress:

@@ -101,7 +101,7 @@ def _from_click(
     close = lesion_box(
         rough.box() or Box.centred(click, whole.size / 12, whole.size / 12), boxed=False
     )
-    answer = look([close.scaled(1.3), close, close.scaled(0.95), close.scaled(1.25)], prompt)
+    answer = look([close.scaled(1.3), close], prompt)
     # A contour that changes with the distance that it is seen from is not to be trusted.
     before = rough.window.carry(rough.logits, answer.window, answer.logits.shape, outside=-20) > 0
     agreement = metrics.dice(before, answer.logits > 0) if before.any() else 0.0

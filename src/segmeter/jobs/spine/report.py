@@ -175,12 +175,14 @@ def _vertebrae(
             or not 0.6 < vertebra.body.depth / vertebra.heights.max() < 5
         ):
             remarks.doubt(f"Body {vertebra.label} is not shaped like a vertebral body.")
+    usual = np.median(
+        [np.sqrt(areas[v.slice, v.label] * pixel[0] * pixel[1]) for v in found] or [0]
+    )
     for lower, upper in pairwise(found):
         radii = [
             np.nanmax([*v.heights, 0]) / 2 or Box.around(v.mask).height * pixel[0] / 2
             for v in (lower, upper)
         ]
-        usual = np.median([np.sqrt(v.mask.sum() * pixel[0] * pixel[1]) for v in found])
         lower.gap_above = bool(
             np.linalg.norm(lower.centre - upper.centre) - sum(radii) > 0.8 * usual
         )
@@ -227,7 +229,7 @@ def _row(vertebrae: list[Vertebra], index: int, view: Sagittal) -> dict[str, Any
             f"{name}_mm": view.spacing and length,
             f"{name}_px": length / (view.spacing[1] if view.spacing else 1),
         }
-    row |= {"area_mm2": view.spacing and body.area, "area_px": int(vertebra.mask.sum())}
+    row |= {"area_mm2": view.spacing and body.area, "area_px": np.count_nonzero(vertebra.mask)}
     row |= {"wedge_ratio": anterior / posterior, "biconcavity_ratio": middle / posterior}
     remaining = [row["wedge_ratio"], row["biconcavity_ratio"]]
     if neighbours := [other.heights for other in (above, below) if other and other.body]:
