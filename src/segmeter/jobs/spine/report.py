@@ -93,6 +93,8 @@ def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> 
         "bodies_measured": len(measured),
     }
     if measured:
+        if (rows[-1]["crush_ratio"] or 1) < 0.75:
+            remarks.doubt("The highest body seems crushed, but may only be fading out of the scan.")
         worst = max(measured, key=lambda row: row["height_loss_percent"])
         measurements |= {
             "bodies_with_loss": sum(row["height_loss_percent"] >= 20 for row in measured),
@@ -134,8 +136,8 @@ def _field_of_view(picture: NDArray[Any], labels: NDArray[Any]) -> Box:
 
 
 def _cut_off(field: Box, mask: masks.Mask) -> bool:
-    size = Box.around(mask).size
-    reach = max(round(size / 12), 2)
+    size = Box.around(mask).width
+    reach = max(round(size / 8), 3)  # a contour stops a little short of an edge that cuts it
     rows, cols = Box.centred(
         field.centre, field.height - 2 * reach, field.width - 2 * reach
     ).slices(mask.shape)
