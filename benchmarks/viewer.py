@@ -99,10 +99,10 @@ def latency():
                 ignore=shutil.ignore_patterns("*.png"),
             )
         segmeter.batch.summary.update(folder / "many")
-        with web.viewer(folder / "many") as (_, address), web.page_at(browser, address) as page:
-            web.shown(page)
+        with web.viewer(folder / "many") as (_, address), browser.new_page() as page:
+            time.sleep(1)  # the server's own start is timed above
             started = time.perf_counter()
-            page.reload()
-            page.wait_for_selector("text=0 of 2000 signed")
+            page.goto(address)
+            page.wait_for_function("() => document.querySelectorAll('#cases li').length === 2000")
             rows.append(("a list of 2,000 cases", f"{time.perf_counter() - started:.2f} s"))
     table("The viewer", ("task", "result"), rows)
