@@ -57,7 +57,9 @@ def rescanned(random: Generator, picture: Picture, strength: float = 1.0) -> Pic
     def sometimes(share: float) -> bool:
         return random.random() < share * strength
 
-    if sometimes(0.3):
+    if sometimes(0.08):
+        picture = _ruined(random, picture)
+    elif sometimes(0.3):
         picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.4, 1.3))
     elif sometimes(0.4):
         blurred = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.7, 2))
@@ -76,6 +78,20 @@ def rescanned(random: Generator, picture: Picture, strength: float = 1.0) -> Pic
         noise = random.uniform(0.02, 0.2) * picture.std()
         picture = picture + noise * random.standard_normal(shape, np.float32)
     return np.clip(picture, 0, 1).astype(np.float32)
+
+
+def _ruined(random: Generator, picture: Picture) -> Picture:
+    """A scan too poor to trace well, from which a network learns when to doubt its contour."""
+    if random.random() < 0.7:
+        picture = cv2.GaussianBlur(picture, (0, 0), log_uniform(random, 0.8, 3.5))
+    if random.random() < 0.5:
+        shade = smooth_noise(random, picture.shape, int(random.integers(3, 7)))
+        picture = picture * np.exp(random.uniform(0.2, 0.8) * shade)
+    if random.random() < 0.7:
+        grain = smooth_noise(random, picture.shape, int(log_uniform(random, 24, 160)))
+        level = picture if random.random() < 0.6 else picture.mean()
+        picture = picture + random.uniform(0.1, 0.55) * level * grain
+    return picture
 
 
 def annotated(random: Generator, picture: Picture, calipers: Box | None = None) -> Picture:
