@@ -19,10 +19,8 @@ def export(folder, count):
     """Stills as JPEG, PNG and DICOM in folders of 50; every twentieth is cut short."""
     cases, damaged = breast.stills(), set()
     for index in range(count):
-        name, picture = (
-            folder / str(index // 50) / f"scan{index}",
-            cases[index % len(cases)].picture,
-        )
+        name = folder / str(index // 50) / f"scan{index}"
+        picture = cases[index % len(cases)].picture
         kind = ("jpg", "png", "dcm")[index % 3]
         path = (phantoms.dicom if kind == "dcm" else phantoms.png)(
             name.with_suffix(f".{kind}"), picture

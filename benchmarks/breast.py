@@ -113,10 +113,8 @@ def _per_frame(found, truth):
 
 def _cosegmented(scan, labels):
     """The graph cut from the network's own start."""
-    whole, found = (
-        Window.over(Box(0, 0, *scan.frame_shape), scan.frame_shape),
-        np.zeros(labels.shape, bool),
-    )
+    whole = Window.over(Box(0, 0, *scan.frame_shape), scan.frame_shape)
+    found = np.zeros(labels.shape, bool)
     traced = [index for index, frame in enumerate(labels) if frame.any()]
     if traced:
         starts = [Start(whole, (labels[index] > 0).astype(np.float32)) for index in traced]

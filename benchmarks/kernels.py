@@ -36,11 +36,9 @@ def kernels():
         from phasepack import phasecong
 
     picture, mask = _breast()
-    grey, small, square = (
-        picture.astype(np.float32),
-        cv2.resize(picture, (256, 256)),
-        cv2.resize(picture, (512, 512)),
-    )
+    grey = picture.astype(np.float32)
+    small = cv2.resize(picture, (256, 256))
+    square = cv2.resize(picture, (512, 512))
     across, down = (
         6 * np.exp(-np.minimum(np.diff(grey, axis=axis) ** 2 / 200, 30)) for axis in (1, 0)
     )
@@ -89,10 +87,8 @@ def methods():
     picture, mask = _breast()
     box = Box.around(mask).scaled(1.15)
     corners, crop = data.corners_of(box), picture[box.scaled(1.3).slices(mask.shape)]
-    colour, rectangle = (
-        cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR),
-        tuple(map(int, (box.left, box.top, box.width, box.height))),
-    )
+    colour = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+    rectangle = tuple(map(int, (box.left, box.top, box.width, box.height)))
     spine = cv2.resize(data.cases("bodies")[0].picture, (512, 512))
     _table("Published methods", [
         _row(f"level-set from a box, crop {crop.shape[1]} x {crop.shape[0]}", "morphological_chan_vese, 30 steps",

@@ -40,10 +40,8 @@ def stills():
         scan = segmeter.Scan(
             np.stack([case.picture for case in hearts[ed : ed + 2]]), hearts[ed].spacing
         )
-        found, traced = (
-            np.concatenate([r.labels for r in results[ed : ed + 2]]),
-            np.stack([case.mask for case in hearts[ed : ed + 2]]),
-        )
+        found = np.concatenate([r.labels for r in results[ed : ed + 2]])
+        traced = np.stack([case.mask for case in hearts[ed : ed + 2]])
         for labels, into in ((found, ours), (traced, theirs)):
             into.append((scan, labels))
     rows = [

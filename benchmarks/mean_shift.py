@@ -31,10 +31,8 @@ def _filled(box, shape):
 
 
 def _mean_shape(box, shape):
-    window, radius = (
-        Window.over(box.scaled(mean_shift.MARGIN), (96, 96)),
-        mean_shift.shape_radius((96, 96)),
-    )
+    window = Window.over(box.scaled(mean_shift.MARGIN), (96, 96))
+    radius = mean_shift.shape_radius((96, 96))
     return window.paste(radius, np.s_[0 : shape[0], 0 : shape[1]], outside=2) < 1
 
 

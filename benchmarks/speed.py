@@ -151,10 +151,8 @@ def _jpeg_cine(path, frames):
     made = phantoms.dataset(
         frames, SamplesPerPixel=3, PlanarConfiguration=0, PhotometricInterpretation="YBR_FULL_422"
     )
-    made.PixelData, made.file_meta.TransferSyntaxUID = (
-        encapsulate([encoded(frame) for frame in frames]),
-        pydicom.uid.JPEGBaseline8Bit,
-    )
+    made.PixelData = encapsulate([encoded(frame) for frame in frames])
+    made.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
     made.save_as(path, enforce_file_format=True)
 
 
@@ -210,10 +208,8 @@ def files():
             ),
         }
         for title, (path, peer, read) in readers.items():
-            ours, theirs = (
-                seconds(lambda path=path: segmeter.read(path), 3),
-                seconds(lambda path=path, read=read: read(path), 3),
-            )
+            ours = seconds(lambda path=path: segmeter.read(path), 3)
+            theirs = seconds(lambda path=path, read=read: read(path), 3)
             rows.append(
                 (title, f"{1000 * ours:.0f}", peer, f"{1000 * theirs:.0f}", f"{theirs / ours:.1f}")
             )

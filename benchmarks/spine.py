@@ -62,10 +62,8 @@ def network(model=None):
         hits += [label is not None for label in pairs.values()]
         false += extra
         flagged.append(result.needs_review)
-        ours, theirs = (
-            _rows(result),
-            _rows(segmeter.measure_spine(case.scan, truth, anterior="left")),
-        )
+        ours = _rows(result)
+        theirs = _rows(segmeter.measure_spine(case.scan, truth, anterior="left"))
         named.append(pairs[1] is not None and ours[pairs[1]]["level"] == "L5")
         for label, found in pairs.items():
             whole = not (masks.dilate(truth == label, 3) & (case.mask == 255)).any()

@@ -72,10 +72,8 @@ def int8():
             )
             fused, small = Path(folder, "fused.onnx"), Path(folder, f"{job}.onnx")
             options = onnxruntime.SessionOptions()
-            options.graph_optimization_level, options.optimized_model_filepath = (
-                onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC,
-                str(fused),
-            )
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+            options.optimized_model_filepath = str(fused)
             onnxruntime.InferenceSession(WEIGHTS / f"{job}.onnx", options)
             feeds = iter([{"pictures": picture[None]} for picture in seen[::3]])
             reader = type(

@@ -12,10 +12,8 @@ from segmeter.jobs.screen import region_of
 def _candidates(case):
     box = region_of(case.scan).box
     window = Window.scaled(box, blobs.SIZE / box.size)
-    picture, truth = (
-        grey.stretch(window.cut(case.picture), 0.2),
-        window.cut(case.mask.view(np.uint8), nearest=True),
-    )
+    picture = grey.stretch(window.cut(case.picture), 0.2)
+    truth = window.cut(case.mask.view(np.uint8), nearest=True)
     pixel = tuple(
         np.clip(window.to_grid(np.add(case.click[::-1], 0.5)), 0, np.subtract(window.shape, 1))
         .astype(int)

@@ -93,12 +93,10 @@ def png(path, picture):
 def region(left, top, right, bottom, delta=0.02, spatial=1, units=(3, 3), delta_y=None):
     item = Dataset()
     item.RegionSpatialFormat, item.RegionDataType, item.RegionFlags = spatial, 1, 0
-    (
-        item.RegionLocationMinX0,
-        item.RegionLocationMinY0,
-        item.RegionLocationMaxX1,
-        item.RegionLocationMaxY1,
-    ) = left, top, right, bottom
+    item.RegionLocationMinX0 = left
+    item.RegionLocationMinY0 = top
+    item.RegionLocationMaxX1 = right
+    item.RegionLocationMaxY1 = bottom
     item.PhysicalUnitsXDirection, item.PhysicalUnitsYDirection = units
     item.PhysicalDeltaX, item.PhysicalDeltaY = delta, delta_y or delta
     return item
@@ -108,12 +106,10 @@ def dataset(pixels, photometric="MONOCHROME2", **tags):
     made = Dataset()
     made.file_meta = FileMetaDataset()
     made.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    made.SOPClassUID, made.Modality, made.PatientName, made.PatientID = (
-        uid.UltrasoundMultiFrameImageStorage,
-        "US",
-        "Secret^Name",
-        "SECRET-ID",
-    )
+    made.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
+    made.Modality = "US"
+    made.PatientName = "Secret^Name"
+    made.PatientID = "SECRET-ID"
     made.StudyInstanceUID, made.SeriesInstanceUID = uid.generate_uid(), uid.generate_uid()
     made.set_pixel_data(pixels, photometric, 8 * pixels.itemsize)
     for keyword, value in tags.items():

@@ -201,11 +201,9 @@ def test_the_papers_morphology_filter_and_shape_rule():
 
 @given(seeds, st.sampled_from([0, 3]))
 def test_a_mean_shift_step_is_the_weighted_mean(random, power):
-    image, spatial, tonal = (
-        random.uniform(0, 80, (7, 11)),
-        random.choice([1.0, 2.5], (7, 11)),
-        random.uniform(10, 30, (7, 11)),
-    )
+    image = random.uniform(0, 80, (7, 11))
+    spatial = random.choice([1.0, 2.5], (7, 11))
+    tonal = random.uniform(10, 30, (7, 11))
     found = algorithms.mean_shift_filter(image, spatial, tonal, power=power, steps=1)
     for pixel in [(0, 0), (3, 5), (6, 9)]:
         offsets = np.indices(image.shape) - np.reshape(pixel, (2, 1, 1))

@@ -96,10 +96,8 @@ def test_unequal_pixels_keep_their_axes_through_every_reader(tmp_path, name):
 
 
 def test_the_frame_increment_pointer_chooses_the_timing(tmp_path):
-    frames, both = (
-        np.zeros((4, 8, 12), np.uint8),
-        {"FrameTimeVector": [0, 20, 40, 20], "FrameTime": 50},
-    )
+    frames = np.zeros((4, 8, 12), np.uint8)
+    both = {"FrameTimeVector": [0, 20, 40, 20], "FrameTime": 50}
     assert read(
         dicom(tmp_path / "a", frames, FrameIncrementPointer=0x00181065, **both)
     ).times.tolist() == [0, 0.02, 0.06, 0.08]

@@ -22,23 +22,19 @@ def exported(request, tmp_path, cli):
     """The exports' folder, the labels, and the source's datasets."""
     if request.param == "series":
         labels = np.stack([phantoms.column() * (index > 0) for index in range(4)])
-        job, source = (
-            "spine",
-            phantoms.mr_series(tmp_path / "mr", 100 * labels.astype(int), order=[2, 0, 3, 1]),
-        )
+        job = "spine"
+        source = phantoms.mr_series(tmp_path / "mr", 100 * labels.astype(int), order=[2, 0, 3, 1])
     elif request.param == "cine":
         labels = phantoms.beating([55], 6)[:, :299, :259]  # frames that do not end on a byte
-        job, source = (
-            "lv",
-            phantoms.dicom(tmp_path / "a", phantoms.pictured(labels), PixelSpacing=[0.4, 0.5]),
-        )
+        job = "lv"
+        source = phantoms.dicom(tmp_path / "a", phantoms.pictured(labels), PixelSpacing=[0.4, 0.5])
     else:
         labels = (phantoms.ellipse() + 2 * phantoms.ellipse(centre=(150, 50), radii=(9, 14)))[
             None
         ].astype(np.uint8)
-        job, source = (
-            "lesion",
-            phantoms.dicom(tmp_path / "a", phantoms.pictured(labels)[0], PixelSpacing=[0.2, 0.3]),
+        job = "lesion"
+        source = phantoms.dicom(
+            tmp_path / "a", phantoms.pictured(labels)[0], PixelSpacing=[0.2, 0.3]
         )
     nibabel.Nifti1Image(labels.T, np.eye(4)).to_filename(tmp_path / "labels.nii")
     formats = [word for name in ("dicom", "nifti", "png", "coco") for word in ("--format", name)]
@@ -52,10 +48,8 @@ def exported(request, tmp_path, cli):
 
 def test_an_independent_reader_finds_the_same_mask_on_the_same_frames(exported):
     folder, labels, images = exported
-    segmentation, uids = (
-        highdicom.seg.segread(folder / "segmentation.dcm"),
-        [image.SOPInstanceUID for image in images],
-    )
+    segmentation = highdicom.seg.segread(folder / "segmentation.dcm")
+    uids = [image.SOPInstanceUID for image in images]
     options = {"combine_segments": True, "assert_missing_frames_are_empty": True}
     if len(images) == len(labels):
         found = segmentation.get_pixels_by_source_instance(uids, **options)

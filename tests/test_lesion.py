@@ -103,9 +103,7 @@ def test_prompts_come_from_a_spreadsheet(tmp_path, cli):
 
 
 def test_a_split_screen_with_no_region_tags_is_noticed():
-    left, right = (
-        speckled(ellipse(centre=(90, 245)), seed=1),
-        speckled(ellipse(centre=(90, 15)), seed=2),
-    )
+    left = speckled(ellipse(centre=(90, 245)), seed=1)
+    right = speckled(ellipse(centre=(90, 15)), seed=2)
     result = segment_lesion(Scan(np.hstack([left, 0.6 * right])), click=(235, 90))
     assert "split" in " ".join(result.review_reasons) and not result.labels[..., 261:].any()

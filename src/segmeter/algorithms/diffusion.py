@@ -48,11 +48,9 @@ def _fluxes(first: Any, second: Any, out: Any, sharpness: float, rational: bool)
 def _diffuse(picture: Any, steps: int, sharpness: float, rate: float, rational: bool) -> Any:
     """In place, row by row: each flux is worked out once and serves both of its pixels."""
     rows, cols = picture.shape
-    above, below, across = (
-        np.zeros(cols, np.float32),
-        np.zeros(cols, np.float32),
-        np.zeros(cols + 1, np.float32),
-    )
+    above = np.zeros(cols, np.float32)
+    below = np.zeros(cols, np.float32)
+    across = np.zeros(cols + 1, np.float32)
     for _ in range(steps):
         for row in range(rows):
             line = picture[row]

@@ -102,11 +102,9 @@ def membership_level_set(
     margin = max(p.window, len(weights)) // 2 + 1
     shape = (picture.shape[0] + 2 * margin, picture.shape[1] + 2 * margin)
     inner = (slice(margin, -margin),) * 2
-    values, bias, phi = (
-        np.zeros(shape, np.float32),
-        np.zeros(shape, np.float32),
-        np.zeros(shape, np.int8),
-    )
+    values = np.zeros(shape, np.float32)
+    bias = np.zeros(shape, np.float32)
+    phi = np.zeros(shape, np.int8)
     values[inner] = (picture - picture.mean()) / max(float(picture.std()), 1e-12)
     bias[inner] = grey.on_grid(prior, picture, "prior") - p.area_weight
     phi[inner] = np.where(grey.on_grid(start, picture, "start", bool), _IN, _OUT)
@@ -214,11 +212,9 @@ def _switch(
         phi[at] = -sign
         rims[other, lengths[other]] = at
         lengths[other] += 1
-        moved, gained, code = (
-            moved + 1,
-            gained + abs(speeds[index]),
-            code ^ (at * 0x2545F4914F6CDD1D) >> 11,
-        )
+        moved = moved + 1
+        gained = gained + abs(speeds[index])
+        code = code ^ (at * 0x2545F4914F6CDD1D) >> 11
     lengths[own] = kept
     for index in range(lengths[other] - moved, lengths[other]):
         for step in (-1, 1, -cols, cols):
@@ -287,11 +283,9 @@ def _evolve(
                             known_in[at] = cycle
                         speeds[index] = known[at]
                     moved, gained, code = _switch(phi, cols, rims, lengths, speeds, sign)
-                    switched, state, change = (
-                        switched + moved,
-                        state ^ code,
-                        change + gained * (1 - smoothing),
-                    )
+                    switched = switched + moved
+                    state = state ^ code
+                    change = change + gained * (1 - smoothing)
                 steps += 1
                 if not switched:
                     break

@@ -75,10 +75,8 @@ def phase_congruency(image: ArrayLike, bank: Bank | None = None) -> PhaseCongrue
 @functools.lru_cache(maxsize=6)
 def _filters(shape: tuple[int, int], bank: Bank) -> list[list[list[tuple[slice, Picture]]]]:
     """By orientation and scale, the runs of columns where a filter is not nil; most are."""
-    up, across = (
-        -fft.fftfreq(shape[0]).astype(np.float32)[:, None],
-        fft.fftfreq(shape[1]).astype(np.float32),
-    )
+    up = -fft.fftfreq(shape[0]).astype(np.float32)[:, None]
+    across = fft.fftfreq(shape[1]).astype(np.float32)
     radius, angle = np.maximum(np.hypot(up, across), 1e-9), np.arctan2(up, across)
     low_pass = 1 / (1 + (np.maximum(radius, 0.1) / 0.45) ** 30)
     wavelengths = [
@@ -119,12 +117,10 @@ def _noise_energy(finest: NDArray[Any], bank: Bank) -> float:
 def _congruency(responses: Any, noise: float, congruency: Any, strength: Any, even: Any) -> None:
     """`responses` is (scales, pixels x 2), even and odd interleaved. Short runs stay in cache."""
     run, tiny, scales = 512, np.float32(1e-4), len(responses)
-    sum_even, sum_odd, sum_size, energy = (
-        np.empty(run, np.float32),
-        np.empty(run, np.float32),
-        np.empty(run, np.float32),
-        np.empty(run, np.float32),
-    )
+    sum_even = np.empty(run, np.float32)
+    sum_odd = np.empty(run, np.float32)
+    sum_size = np.empty(run, np.float32)
+    energy = np.empty(run, np.float32)
     for first in range(0, len(congruency), run):
         count = min(run, len(congruency) - first)
         largest, at_largest, out = strength[first:], even[first:], congruency[first:]

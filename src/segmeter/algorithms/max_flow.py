@@ -155,11 +155,9 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
     _push_to_neighbours(residual, excess, cols)
     tree, parent = np.sign(excess).astype(np.int8), np.full(size, _TERMINAL, np.int8)
     stamp, distance = np.zeros(size, np.int32), np.ones(size, np.int32)
-    queue, queued, orphans = (
-        np.empty(size, np.int32),
-        np.zeros(size, np.bool_),
-        np.empty(size, np.int32),
-    )
+    queue = np.empty(size, np.int32)
+    queued = np.zeros(size, np.bool_)
+    orphans = np.empty(size, np.int32)
     front = back = clock = 0
     for at in range(cols, size - cols):  # deep inside a tree there is nothing to grow into
         side = tree[at]
@@ -178,11 +176,9 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
                 stamp[other] <= stamp[at] and distance[other] > distance[at] + 1
             ):
                 if tree[other] == _FREE and not queued[other]:
-                    queue[back], queued[other], back = (
-                        other,
-                        True,
-                        back + 1 if back + 1 < size else 0,
-                    )
+                    queue[back] = other
+                    queued[other] = True
+                    back = back + 1 if back + 1 < size else 0
                 tree[other], parent[other] = side, way ^ 1
                 stamp[other], distance[other] = stamp[at], distance[at] + 1
         if bridge < 0:
@@ -210,11 +206,9 @@ def _max_flow(residual: Any, excess: Any, cols: int) -> NDArray[np.int8]:
                 if tree[other] != side:
                     continue
                 if not queued[other] and _open(residual, orphan, way, other, side) > 0:
-                    queue[back], queued[other], back = (
-                        other,
-                        True,
-                        back + 1 if back + 1 < size else 0,
-                    )
+                    queue[back] = other
+                    queued[other] = True
+                    back = back + 1 if back + 1 < size else 0
                 if parent[other] == way ^ 1:
                     parent[other], orphans[count], count = _ORPHAN, other, count + 1
     return tree

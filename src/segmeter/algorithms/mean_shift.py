@@ -147,33 +147,25 @@ def _shift(
 ) -> None:
     rows, cols = filtered.shape
     stride, room = cols + 2 * margin, (2 * margin + 1) ** 2 + 40
-    tones, sharp, extra = (
-        np.empty(room, np.float32),
-        np.full(room, sharpness[margin * stride + margin]),
-        np.zeros(room, np.float32),
-    )
+    tones = np.empty(room, np.float32)
+    sharp = np.full(room, sharpness[margin * stride + margin])
+    extra = np.zeros(room, np.float32)
     downs, acrosses = np.empty(room, np.float32), np.empty(room, np.float32)
     laid_out = -1
     for row in range(band, rows, bands):
         for col in range(cols):
-            reach, narrowness = (
-                max(int(2 * widths[row, col] + 0.5), 1),
-                np.float32(0.5 / widths[row, col] ** 2),
-            )
+            reach = max(int(2 * widths[row, col] + 0.5), 1)
+            narrowness = np.float32(0.5 / widths[row, col] ** 2)
             side = 2 * reach + 1
             count = (side * side + 15) // 16 * 16
             if reach != laid_out:
                 for i in range(count):
-                    downs[i], acrosses[i] = (
-                        i // side - reach if i < side * side else 1e4,
-                        i % side - reach,
-                    )
+                    downs[i] = i // side - reach if i < side * side else 1e4
+                    acrosses[i] = i % side - reach
                 tones[:count], laid_out = 0, reach
-            y, x, level = (
-                np.float32(row),
-                np.float32(col),
-                values[(row + margin) * stride + col + margin],
-            )
+            y = np.float32(row)
+            x = np.float32(col)
+            level = values[(row + margin) * stride + col + margin]
             held = -1
             for _ in range(steps):
                 top, left = int(y + 0.5), int(x + 0.5)

@@ -167,10 +167,8 @@ def plan(
         )
         own = prompts(source) if prompts else {}
         if prompts and not own and not one.status:
-            entry.status, entry.reason = (
-                "failed" if one.named else "skipped",
-                f"The prompts have no row for {source.name}.",
-            )
+            entry.status = "failed" if one.named else "skipped"
+            entry.reason = f"The prompts have no row for {source.name}."
         yield entry, task_of(entry, one.origin, own) if entry.status == "not run" else None
 
 

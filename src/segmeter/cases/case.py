@@ -126,9 +126,9 @@ class Case:
     def result(self, scan: Scan) -> Result:
         """What stands, with its scan, ready to draw or export."""
         if self.correction is None:
-            result, drawn = (
-                load(self.folder),
-                measure(self.record["job"], scan, self.labels(), self.record["choices"], cache={}),
+            result = load(self.folder)
+            drawn = measure(
+                self.record["job"], scan, self.labels(), self.record["choices"], cache={}
             )
             result.drawing = drawn.drawing
             return result

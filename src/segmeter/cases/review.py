@@ -53,12 +53,10 @@ def upright(job: str | None, scan: Scan) -> tuple[Sagittal, Scan]:
 class Review:
     def __init__(self, case: Case, scan: Scan) -> None:
         assert case.reader is not None
-        self.case, self.job, self._reader, self._scan = (
-            case,
-            str(case.record["job"]),
-            case.reader,
-            scan,
-        )
+        self.case = case
+        self.job = str(case.record["job"])
+        self._reader = case.reader
+        self._scan = scan
         self.view, self.shown = upright(self.job, scan)
         self.labels, self.label = case.labels(), 1
         self._partner = case.partner()

@@ -107,10 +107,8 @@ def measure(
         if value is not None and name not in registry.job_named(job).choices
     ]:
         raise InputError(f"The job {job} takes no --{foreign[0]}.")
-    origin, wanted = (
-        Origin(scan.absolute(), (), o.spacing_of(spacing), frame_rate),
-        checked_formats(formats or ()),
-    )
+    origin = Origin(scan.absolute(), (), o.spacing_of(spacing), frame_rate)
+    wanted = checked_formats(formats or ())
     source = origin.read()
     result = registry.measure(job, source, read_labels(labels, like=source), choices)
     identity = f"{origin.path} with {labels.absolute()}"

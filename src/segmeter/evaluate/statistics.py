@@ -47,10 +47,8 @@ def intraclass_correlation(pairs: NDArray[Any]) -> float:
     cases, raters = pairs.shape
     if cases < 2:
         return float("nan")
-    by_case, by_rater = (
-        raters * pairs.mean(axis=1).var(ddof=1),
-        cases * pairs.mean(axis=0).var(ddof=1),
-    )
+    by_case = raters * pairs.mean(axis=1).var(ddof=1)
+    by_rater = cases * pairs.mean(axis=0).var(ddof=1)
     residual = pairs - pairs.mean(axis=1, keepdims=True) - pairs.mean(axis=0) + pairs.mean()
     error = (residual**2).sum() / ((cases - 1) * (raters - 1))
     return float(

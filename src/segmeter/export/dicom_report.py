@@ -72,10 +72,8 @@ def build(result: Result, source: SourceFrames) -> Dataset:
         procedure_reported=Code("363679005", "SCT", "Imaging procedure"),
         imaging_measurements=groups,
     )
-    dataset, first = (
-        new_instance(result, source, uid.ComprehensiveSRStorage, "SR", 901),
-        source.images[0],
-    )
+    dataset = new_instance(result, source, uid.ComprehensiveSRStorage, "SR", 901)
+    first = source.images[0]
     series = item(
         SeriesInstanceUID=first.SeriesInstanceUID,
         ReferencedSOPSequence=[reference(image) for image in source.images],

@@ -34,10 +34,8 @@ def finding(job: str, label: int) -> Code:
 
 
 def build(result: Result, source: SourceFrames) -> Dataset:
-    dataset, first = (
-        new_instance(result, source, uid.SegmentationStorage, "SEG", 900),
-        source.images[0],
-    )
+    dataset = new_instance(result, source, uid.SegmentationStorage, "SEG", 900)
+    first = source.images[0]
     names, organisation = result.label_names(), uid.generate_uid(None)
     second = (_POSITION, _POSITION_GROUP) if source.in_space else (_STACK_POSITION, _CONTENT_GROUP)
     traced = [
@@ -90,10 +88,8 @@ def build(result: Result, source: SourceFrames) -> Dataset:
         )
     )
     if source.in_space:
-        dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator = (
-            first.FrameOfReferenceUID,
-            "",
-        )
+        dataset.FrameOfReferenceUID = first.FrameOfReferenceUID
+        dataset.PositionReferenceIndicator = ""
     else:
         dataset.PatientOrientation = ""
     dataset.add_new(

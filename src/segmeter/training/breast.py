@@ -23,10 +23,8 @@ def _sampler(library: Library) -> Sampler:
     others = [cases for name in OTHER_SETS if (cases := library[name])]
 
     def sample(random: Generator) -> Example:
-        draw, tumour = (
-            random.random(),
-            pick(random, tumours[random.choice(len(shares), p=shares / shares.sum())]),
-        )
+        draw = random.random()
+        tumour = pick(random, tumours[random.choice(len(shares), p=shares / shares.sum())])
         if draw < 0.03:
             return _not_tissue(random, pick(random, others[random.integers(len(others))]))
         if draw < 0.20:
@@ -53,10 +51,8 @@ def _grafted(random: Generator, donor: Traced, host: Traced) -> Traced:
     row, col = random.uniform(0.2, 0.5) * shape[0], random.uniform(0.2, 0.8) * shape[1]
     top, left = lesion.centre[0] - row / scale, lesion.centre[1] - col / scale
     window = Window.over(Box(top, left, top + shape[0] / scale, left + shape[1] / scale), shape)
-    mask, picture = (
-        window.cut(donor.mask, nearest=True) > 0,
-        window.cut(donor.picture).astype(np.float32),
-    )
+    mask = window.cut(donor.mask, nearest=True) > 0
+    picture = window.cut(donor.picture).astype(np.float32)
     rim = masks.dilate(mask, 8)
     if not (rim & ~mask).any() or (rim & (host.mask > 0)).any():
         return donor

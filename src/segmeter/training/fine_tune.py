@@ -134,11 +134,9 @@ def _scored(job: str, name: str, cases: list[OwnCase], model: Path) -> Estimate:
             return run_and_compare(
                 job, scan, labels, None, "click" if job == "lesion" else None, {}, {"model": model}
             )
-        network, region, found = (
-            load_network(name, model),
-            region_of(scan),
-            np.zeros(labels.shape, bool),
-        )
+        network = load_network(name, model)
+        region = region_of(scan)
+        found = np.zeros(labels.shape, bool)
         picture = region.isolated(scan.frames[0])
         seen = detect(network, picture, region.box)
         box = (detect_near(network, picture, seen.box, 3) or seen).box if seen else Box(0, 0, 0, 0)

@@ -54,11 +54,9 @@ class Workspace:
         blind: bool = False,
         manifest: Path | None = None,
     ) -> None:
-        self.reader, self.blind, self._manifest = (
-            corrections.checked_reader(reader),
-            blind,
-            manifest,
-        )
+        self.reader = corrections.checked_reader(reader)
+        self.blind = blind
+        self._manifest = manifest
         self.lock = threading.RLock()
         if missing := [path for path in inputs if not path.exists()]:
             raise InputError(f"There is nothing at {missing[0]}.")
@@ -162,10 +160,8 @@ class Workspace:
         if not case_folders(task.folder):
             if job == "lesion":
                 result = measure(job, scan, np.zeros(scan.frames.shape, np.uint8), {})
-                result.review_reasons, result.method = (
-                    ["No lesion has been pointed at."],
-                    method or "network",
-                )
+                result.review_reasons = ["No lesion has been pointed at."]
+                result.method = method or "network"
             else:
                 result = segment(task, scan=scan)
             save(task, result)

@@ -87,10 +87,8 @@ def _trace_boxed(
             "A box is traced by the lesion network, so a breast model has no part in it. Leave one of the two out."
         )
     tracer, tracing.model = lesion.tracer_of("network", lesion.LesionNetworkOptions(), None)
-    prompt, tried = (
-        Prompt(box=box),
-        np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist(),
-    )
+    prompt = Prompt(box=box)
+    tried = np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist()
     answers = (
         each(lambda frame: tracer(scan.frames[frame], prompt, lambda: box), tried)
         if len(tried) > 1

@@ -71,11 +71,9 @@ def trace(
         box = box.joined(Box.centred(point, box.height / 10, box.width / 10))
     window = Window.scaled(box.scaled(1.3), options.size / box.size)
     crop = window.cut(picture, extend=True)
-    values, on_grid = (
-        standardise(crop),
-        Box.centred(
-            (window.shape[0] / 2, window.shape[1] / 2), window.shape[0] / 1.3, window.shape[1] / 1.3
-        ),
+    values = standardise(crop)
+    on_grid = Box.centred(
+        (window.shape[0] / 2, window.shape[1] / 2), window.shape[0] / 1.3, window.shape[1] / 1.3
     )
     include, exclude = (
         [tuple(p) for p in window.to_grid(np.array(points).reshape(-1, 2))]

@@ -70,10 +70,8 @@ def _slice(
         bodies, worth = shapes.select_by_aspect(smoothed, *options.aspect), 0.0
     else:
         chain = shapes.best_chain(shapes.candidate_bodies(image, _bands(classes)))
-        bodies, worth = (
-            [_placed(candidate, image.shape) for candidate in chain],
-            sum(c.score for c in chain),
-        )
+        bodies = [_placed(candidate, image.shape) for candidate in chain]
+        worth = sum(c.score for c in chain)
     pieces = np.zeros(picture.shape, np.uint8)
     for number, body in enumerate(bodies[:255], 1):
         where = window.bounds(Box.around(body)).scaled(1.2).slices(picture.shape)

@@ -76,11 +76,9 @@ def checked_level(lowest: str | None) -> str | None:
 
 def report(scan: Scan, view: Sagittal, tracing: Tracing, lowest: str | None) -> Result:
     """`tracing.labels` lie on the scan's own grid."""
-    labels, remarks, pixel = (
-        view.of(tracing.labels),
-        tracing.remarks,
-        view.spacing or (view.aspect, 1.0),
-    )
+    labels = view.of(tracing.labels)
+    remarks = tracing.remarks
+    pixel = view.spacing or (view.aspect, 1.0)
     for note in scan.notes + (() if view.spacing else (common.UNCALIBRATED,)):
         remarks.note(note)
     shown = Scan(view.of(scan.frames), aspect=view.aspect, affine=np.eye(4))
