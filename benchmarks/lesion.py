@@ -10,7 +10,8 @@ from benchmarks.common import dice, percent, save_worst, table
 from segmeter import metrics
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box
-from segmeter.jobs.lesion import METHODS, prompts_of, tracer_of
+from segmeter.jobs.lesion import METHODS, tracer_of
+from segmeter.jobs.lesion.prompt import prompts_of
 from segmeter.jobs.prompts import click_of
 
 PROMPTS = {

@@ -17,7 +17,7 @@ from segmeter.batch import workers
 from segmeter.batch.columns import COLUMNS
 from segmeter.batch.discovery import discover
 from segmeter.cases.review import Review
-from segmeter.jobs import sections
+from segmeter.jobs.lesion.report import KEYS as LESION_KEYS
 from segmeter.jobs.lv.report import KEYS as LV_KEYS
 from segmeter.jobs.spine.report import KEYS as SPINE_KEYS
 from tests import phantoms
@@ -227,7 +227,7 @@ def test_the_report_warns_of_mixed_models_and_cites_methods(tmp_path):
 
 
 def test_every_measurement_has_a_definition():
-    assert {*sections.KEYS, *LV_KEYS, *SPINE_KEYS} <= set(COLUMNS)
+    assert {*LESION_KEYS, *LV_KEYS, *SPINE_KEYS} <= set(COLUMNS)
 
 
 def test_the_demo_prints_json_and_fills_its_folder(cli, tmp_path):

@@ -5,7 +5,8 @@ from segmeter.batch.run import Batch, run_batch
 from segmeter.cases.case import Case
 from segmeter.errors import InputError
 from segmeter.evaluate.agreement import evaluate_agreement
-from segmeter.evaluate.sources import evaluate_job, evaluate_masks, evaluate_readers
+from segmeter.evaluate.job import evaluate_job
+from segmeter.evaluate.stored import evaluate_masks, evaluate_readers
 from segmeter.io.reading import find_scans, read
 from segmeter.jobs.breast import BreastNetworkOptions, CosegmentationOptions, segment_breast
 from segmeter.jobs.lesion import (

@@ -18,13 +18,14 @@ from segmeter.errors import InputError
 from segmeter.io.atomic import replacing
 from segmeter.io.pseudonyms import pseudonyms
 from segmeter.io.reading import RESULT_FILE, naming, read_labels
+from segmeter.io.records import read_json
 from segmeter.io.table import write_table
 from segmeter.io.video import write_video
 from segmeter.io.volume import write_nifti
 from segmeter.render.figure import Figure
 from segmeter.render.overlay import Overlay
 from segmeter.render.preview import banner, draw_preview, png
-from segmeter.scan import Scan
+from segmeter.scan import Scan, frames_per_second
 
 FORMAT_VERSION = 1
 LABELS_FILE = "labels.nii.gz"
@@ -195,10 +196,7 @@ class Result:
                     write_table, rows=[row | flag for row in table]
                 )
         if video:
-            times = self.scan.times
-            rate = (
-                25.0 if times is None or len(times) < 2 else (len(times) - 1) / float(np.ptp(times))
-            )
+            rate = frames_per_second(self.scan.times) or 25.0
             writers["overlay.mp4"] = lambda path: write_video(path, self._video_frames(), rate)
         if self.second_view:
             second = self.second_view._writers(video=video)
@@ -234,11 +232,7 @@ def grid_affine(scan: Scan) -> NDArray[Any] | None:
 
 
 def read_record(folder: Path) -> dict[str, Any]:
-    with naming(folder / RESULT_FILE):
-        record: dict[str, Any] = json.loads((folder / RESULT_FILE).read_bytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError("it was written by a newer segmeter. Upgrade to open it.")
-    return record
+    return read_json(folder / RESULT_FILE, FORMAT_VERSION)
 
 
 def read_tables(folder: Path) -> dict[str, Table]:
@@ -269,3 +263,15 @@ def _listed_files(folder: Path) -> set[str]:
         return set()
     listed = read_record(folder)["files"]
     return {name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())}
+
+
+def rounded(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Plain Python values, floats to six figures, and None for NaN."""
+
+    def plain(value: Any) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
+        if not isinstance(value, float):
+            return value
+        return float(f"{value:.6g}") if np.isfinite(value) else None
+
+    return {key: plain(value) for key, value in values.items()}

@@ -144,6 +144,10 @@ def checked_spacing(spacing: Any) -> Spacing:
     return row_mm, col_mm
 
 
+def frames_per_second(times: NDArray[Any] | None) -> float | None:
+    return None if times is None or len(times) < 2 else (len(times) - 1) / float(np.ptp(times))
+
+
 def _grey_frames(array: ArrayLike, *, from_file: bool) -> NDArray[Any]:
     try:
         frames = np.asarray(array)

@@ -65,6 +65,11 @@ def read_manifest(path: Path) -> list[Listed]:
     return list(cases.values())
 
 
+def origins_in(manifest: Path | None) -> dict[str, Origin]:
+    """Where each case's scan is, for results that were saved without their paths."""
+    return {listed.id: listed.origin for listed in read_manifest(manifest)} if manifest else {}
+
+
 class PromptTable:
     """Prompts by a file's path, name or stem; a `set` column names one of the file's folders."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from segmeter.batch import summary
-from segmeter.batch.manifest import read_manifest
+from segmeter.batch.manifest import origins_in
 from segmeter.cases.case import Case
 from segmeter.cases.exports import export_case, export_record
 from segmeter.errors import InputError
@@ -15,7 +15,7 @@ def refresh(results: Path, formats: Sequence[str] = (), manifest: Path | None = 
     entries = summary.read_entries(results)
     if not entries:
         raise InputError(f"There are no results in {results}.")
-    origins = {listed.id: listed.origin for listed in read_manifest(manifest)} if manifest else {}
+    origins = origins_in(manifest)
     problems = []
     for entry in entries:
         case = Case(results / entry.folder)

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 from segmeter.batch.columns import COLUMNS
 from segmeter.cases.case import Case
-from segmeter.jobs.common import Remarks, rounded
-from segmeter.jobs.lv.network import NOT_APICAL
-from segmeter.jobs.lv.report import KEYS, headline_of, over_beats
+from segmeter.jobs.lv.figure import headline_of
+from segmeter.jobs.lv.report import KEYS, over_beats
 from segmeter.jobs.lv.review import review_pair
+from segmeter.jobs.lv.views import NOT_APICAL
+from segmeter.jobs.tracing import Remarks
 from segmeter.measure.ventricle import Plane, beat_row, measure_plane
+from segmeter.result import rounded
 from segmeter.scan import Scan
 
 RESERVED = frozenset(COLUMNS)

@@ -1,9 +1,8 @@
 """A results folder's table. It is worked out from the case folders, so corrections reach it."""
 
-import json
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from segmeter.cases.case import Case, case_folders
 from segmeter.errors import InputError
 from segmeter.io.atomic import replacing
 from segmeter.io.reading import RESULT_FILE, naming
+from segmeter.io.records import read_json, write_json
 from segmeter.io.table import write_table
 from segmeter.result import read_record
 
@@ -38,7 +38,7 @@ class Entry:
 
 def read_entries(output: Path) -> list[Entry]:
     """The inputs of every run into this folder, and any cases saved into it by other means."""
-    entries = [Entry(**entry) for entry in _read_run(output)["entries"]]
+    entries = _read_run(output)["entries"]
     listed = {entry.folder for entry in entries}
     for folder in case_folders(output):
         name = "." if folder == output else folder.name
@@ -163,21 +163,11 @@ def _measured(case: Case) -> dict[str, Any]:
 def _read_run(output: Path) -> dict[str, Any]:
     if not (output / RUN_FILE).exists():
         return {"entries": [], "studies": {}}
+    run = read_json(output / RUN_FILE, FORMAT_VERSION)
     with naming(output / RUN_FILE):
-        run = json.loads((output / RUN_FILE).read_bytes())
-        if run["format_version"] > FORMAT_VERSION:
-            raise InputError("it was written by a newer segmeter. Upgrade to open it.")
-        return {"entries": run["entries"], "studies": run["studies"]}
+        return {"entries": [Entry(**entry) for entry in run["entries"]], "studies": run["studies"]}
 
 
 def _write_run(output: Path, entries: list[Entry], cache: dict[str, Any]) -> None:
-    with replacing(output / RUN_FILE) as draft:
-        draft.write_text(
-            json.dumps(
-                {
-                    "format_version": FORMAT_VERSION,
-                    "entries": [asdict(e) for e in entries],
-                    "studies": cache,
-                }
-            )
-        )
+    run = {"format_version": FORMAT_VERSION, "entries": list(map(vars, entries)), "studies": cache}
+    write_json(output / RUN_FILE, run)

@@ -12,13 +12,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.errors import InputError
 from segmeter.io.atomic import replacing
+from segmeter.io.picture import decode_png
 from segmeter.io.reading import naming
+from segmeter.io.records import parsed
 
 FORMAT_VERSION = 1
 FOLDER = "corrections"
@@ -64,10 +65,7 @@ def read_correction(case: Path, reader: str) -> Correction | None:
     if not path.exists():
         return None
     with naming(path), zipfile.ZipFile(path) as archive:
-        record = json.loads(archive.read(_RECORD))
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError("it was written by a newer segmeter. Upgrade to open it.")
-        return Correction(**record)
+        return Correction(**parsed(archive.read(_RECORD), FORMAT_VERSION))
 
 
 def corrections_of(case: Path) -> list[Correction]:
@@ -84,16 +82,8 @@ def read_corrected_labels(case: Path, correction: Correction) -> NDArray[np.uint
         labels = np.zeros(correction.shape, np.uint8)
         for name in archive.namelist():
             if name != _RECORD:
-                labels[int(Path(name).stem)] = decode_frame(archive.read(name))
+                labels[int(Path(name).stem)] = decode_png(archive.read(name))
     return labels
-
-
-def encode_frame(labels: NDArray[np.uint8]) -> bytes:
-    return cv2.imencode(".png", labels)[1].tobytes()
-
-
-def decode_frame(data: bytes) -> NDArray[np.uint8]:
-    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
 
 
 def write_correction(case: Path, correction: Correction, frames: Mapping[int, bytes]) -> None:

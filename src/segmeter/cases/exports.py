@@ -11,19 +11,19 @@ from segmeter.cases.origin import Origin
 from segmeter.errors import InputError
 from segmeter.export import writers_of
 from segmeter.io.atomic import replacing
+from segmeter.io.records import read_json
 from segmeter.result import Result, Writer
 
+FORMAT_VERSION = 1
 FOLDER = "exports"
 _RECORD = "exports.json"
 
 
 def export_record(case: Case) -> dict[str, Any]:
     path = case.folder / FOLDER / _RECORD
-    return (
-        json.loads(path.read_bytes())
-        if path.exists()
-        else {"formats": [], "files": [], "refused": [], "stamp": None}
-    )
+    if not path.exists():
+        return {"formats": [], "files": [], "refused": [], "stamp": None}
+    return read_json(path, FORMAT_VERSION)
 
 
 def export_case(
@@ -59,7 +59,7 @@ def export_case(
             for name in set(earlier["files"]) - set(writers):
                 (folder / Path(name).name).unlink(missing_ok=True)
             facts = {
-                "format_version": 1,
+                "format_version": FORMAT_VERSION,
                 "formats": wanted,
                 "files": list(writers),
                 "refused": refused,

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +11,16 @@ import numpy as np
 from segmeter.algorithms import masks
 from segmeter.cases import corrections
 from segmeter.cases.case import Case, calibrated
-from segmeter.cases.corrections import Correction, decode_frame, encode_frame
+from segmeter.cases.corrections import Correction
+from segmeter.cases.snapshots import Snapshot, Snapshots
 from segmeter.errors import InputError
 from segmeter.io.reading import read_labels
-from segmeter.jobs.common import FrameCache
 from segmeter.jobs.editing import Editor
-from segmeter.jobs.lesion import boxes_of
+from segmeter.jobs.lesion.prompt import boxes_of
 from segmeter.jobs.prompts import frame_of, line_of
 from segmeter.jobs.registry import JOBS, measure
 from segmeter.jobs.spine.orientation import Sagittal, sagittal
+from segmeter.jobs.tracing import Remarks
 from segmeter.result import LABELS_FILE, Result
 from segmeter.scan import Scan
 
@@ -29,50 +29,43 @@ _UNDO_STEPS = 200
 
 @dataclass(frozen=True)
 class Version:
-    """All that a reader has made of a case. Frames are PNGs, shared between versions.
+    """All that a reader has made of a case.
 
     `maker` is the method, parameters and model behind the contours, and `doubts` are that
     method's own, which measuring alone would not find again.
     """
 
-    frames: dict[int, bytes]
+    frames: Snapshot
     choices: dict[str, Any]
     state: str
     maker: dict[str, Any]
     doubts: list[str]
 
 
-def upright(job: str | None, scan: Scan) -> tuple[Sagittal, Scan]:
-    """The scan as a person sees it, and the way there."""
-    view = sagittal(scan) if job == "spine" else Sagittal()
-    return view, Scan(
-        view.of(scan.frames), view.spacing, affine=np.eye(4)
-    ) if view.from_header else scan
-
-
 class Review:
+    """`shown` is the scan as a person sees it, and `view` the way there."""
+
     def __init__(self, case: Case, scan: Scan) -> None:
         assert case.reader is not None
-        self.case = case
-        self.job = str(case.record["job"])
-        self._reader = case.reader
-        self._scan = scan
-        self.view, self.shown = upright(self.job, scan)
+        self.case, self.job = case, str(case.record["job"])
+        self._reader, self._scan = case.reader, scan
+        self.view = sagittal(scan) if self.job == "spine" else Sagittal()
+        self.shown = scan
+        if self.view.from_header:
+            self.shown = Scan(self.view.of(scan.frames), self.view.spacing, affine=np.eye(4))
         self.labels, self.label = case.labels(), 1
+        self._snapshots = Snapshots(self.labels)
         self._partner = case.partner()
-        self._cache: FrameCache = {}
         self._calibrated = (None, scan)
         self._undo: list[Version] = []
         self._redo: list[Version] = []
         self._last_change: tuple[int, masks.Mask] | None = None
-        self._sums = self._checksums()
-        correction = case.correction
         # An edit that was undone leaves a revision whose state is automatic.
         saved = [c.revision for c in case.corrections if c.source_sha256 == scan.sha256]
         self.revision = max(saved, default=0)
-        choices = correction.choices if correction else case.record["choices"]
+        choices = case.correction.choices if case.correction else case.record["choices"]
         self.version = self._version_of(case.summary, choices, case.state)
-        self._measure()
+        self.result = self._measured(self.version)
 
     @property
     def shown_labels(self) -> Any:
@@ -86,7 +79,7 @@ class Review:
     def can_redo(self) -> bool:
         return bool(self._redo)
 
-    def edit(self, frame: int, label: int, change: Callable[[Editor], Any]) -> None:
+    def edit(self, frame: int, label: int, change: Callable[[Editor], Remarks | None]) -> None:
         """Apply a change to the contours; whatever goes wrong, they stay as they were saved."""
         if label not in range(1, 4 if self.job == "lv" else 256):
             raise InputError(f"There is no label {label!r}.")
@@ -98,46 +91,29 @@ class Review:
                 self._last_change = (frame, before == editor.label)
             editor.renumber()
         except BaseException:
-            self._restore(self.version)
+            self._snapshots.restore(self.version.frames)
             raise
         self.label = editor.label
         method = self.version.maker["method"].removesuffix(", corrected") + ", corrected"
-        # Doubts about a lesion's old contour go with it; those about a view or other lesions stay.
-        redrawn = self.job == "lesion" and (
-            not self.version.frames or (remarks and self.labels.max() == 1)
-        )
-        doubts = list(
-            dict.fromkeys(
-                [*(() if redrawn else self.version.doubts), *(remarks.doubts if remarks else ())]
-            )
-        )
         self._commit(
-            self._with_labels(
-                self.version,
-                state="corrected",
-                maker=self.version.maker | {"method": method},
-                doubts=doubts,
-            )
+            frames=self._snapshots.take(),
+            state="corrected",
+            maker=self.version.maker | {"method": method},
+            doubts=self._doubts_after(remarks),
         )
 
     def carry(self, frame: int, label: int, reach: int) -> None:
         """Carry what was last done on this frame to its neighbours."""
-        made = (
-            self._last_change[1]
-            if self._last_change and self._last_change[0] == frame
-            else np.zeros(self.shown.frame_shape, bool)
-        )
-        self.edit(frame, label, lambda editor: editor.carry(made, min(max(reach, 1), 30)))
+        before = np.zeros(self.shown.frame_shape, bool)
+        if self._last_change and self._last_change[0] == frame:
+            before = self._last_change[1]
+        self.edit(frame, label, lambda editor: editor.carry(before, min(max(reach, 1), 30)))
         self._last_change = None
 
     def choose(self, **choices: Any) -> None:
         if unknown := set(choices) - {*JOBS[self.job].choices, "spacing"}:
             raise InputError(f"The job {self.job} has no choice {sorted(unknown)[0]}.")
-        self._commit(
-            dataclasses.replace(
-                self.version, choices=self.version.choices | choices, state="corrected"
-            )
-        )
+        self._commit(choices=self.version.choices | choices, state="corrected")
 
     def calibrate(self, points: Any, millimetres: float) -> None:
         """Set the spacing from a line of known length."""
@@ -152,37 +128,21 @@ class Review:
     def sign(self, state: str) -> None:
         if state not in ("accepted", "rejected"):
             raise InputError("A case is either accepted or rejected.")
-        self._commit(dataclasses.replace(self.version, state=state))
+        self._commit(state=state)
 
     def trace(self, method: str) -> Result:
         """Run a method afresh; a lesion is prompted with the boxes of its present contours."""
-        choices = self.version.choices
-        arguments = {
-            name: choices.get(name)
-            for name in JOBS[self.job].arguments
-            if name in JOBS[self.job].choices
-        }
-        if self.job == "lesion":
-            arguments = boxes_of(self.labels)
-        if self.job == "spine" or choices.get("view") in ("4ch", "2ch"):
-            arguments = {}  # these were the last method's findings more often than a person's
+        arguments = boxes_of(self.labels) if self.job == "lesion" else self._facts()
         return JOBS[self.job].segment(self._scan, method=method, **arguments)
 
     def rerun(self, method: str) -> None:
-        result = self.trace(method)
-        self._replace(
-            result.labels,
-            result.summary(),
-            result.choices | {"spacing": self.version.choices.get("spacing")},
-        )
+        result, spacing = self.trace(method), self.version.choices.get("spacing")
+        self._replace(result.labels, result.summary(), result.choices | {"spacing": spacing})
 
     def reset(self) -> None:
         """Back to the automatic result, as one more step that can be undone."""
-        self._replace(
-            read_labels(self.case.folder / LABELS_FILE),
-            self.case.record,
-            self.case.record["choices"],
-        )
+        record = self.case.record
+        self._replace(read_labels(self.case.folder / LABELS_FILE), record, record["choices"])
 
     def undo(self) -> None:
         if self._undo:
@@ -194,63 +154,47 @@ class Review:
             self._undo.append(self._switch(self._redo[-1]))
             self._redo.pop()
 
+    def _facts(self) -> dict[str, Any]:
+        """The choices that hold whatever the contours. A doubtful method's guess is not one."""
+        chosen, automatic = self.version.choices, self.case.record
+        facts = {"bsa": chosen["bsa"]} if "bsa" in chosen else {}
+        for name in chosen.keys() & {"view", "anterior"}:
+            if chosen[name] != automatic["choices"].get(name) or not automatic["needs_review"]:
+                facts[name] = chosen[name]
+        return facts
+
+    def _doubts_after(self, remarks: Remarks | None) -> list[str]:
+        """Doubts about a lesion's old contour go with it; those about a view or other lesions stay."""
+        only_one = not self.version.frames or (remarks and self.labels.max() == 1)
+        kept = [] if self.job == "lesion" and only_one else self.version.doubts
+        return list(dict.fromkeys(kept + (remarks.doubts if remarks else [])))
+
     def _replace(self, labels: Any, summary: dict[str, Any], choices: dict[str, Any]) -> None:
-        self.labels[...], self._sums, self._last_change = labels, self._checksums(labels), None
-        self._cache.clear()
-        self._commit(self._version_of(summary, choices, "corrected"))
+        self.labels[...], self._last_change = labels, None
+        self._commit(**vars(self._version_of(summary, choices, "corrected")))
 
     def _version_of(self, summary: dict[str, Any], choices: dict[str, Any], state: str) -> Version:
-        frames = {
-            index: encode_frame(frame) for index, frame in enumerate(self.labels) if frame.any()
-        }
         maker = {name: summary[name] for name in ("method", "parameters", "model")}
-        version = Version(frames, choices, state, maker, [])
+        version = Version(self._snapshots.take(), choices, state, maker, [])
         found_again = self._measured(version).review_reasons
         return dataclasses.replace(
             version, doubts=[d for d in summary["review_reasons"] if d not in found_again]
         )
 
-    def _checksums(self, labels: Any = None) -> list[int]:
-        return [
-            zlib.crc32(np.ascontiguousarray(frame).data)
-            for frame in (self.labels if labels is None else labels)
-        ]
-
-    def _with_labels(self, version: Version, **changes: Any) -> Version:
-        frames, sums = dict(version.frames), self._checksums()
-        for index in np.flatnonzero(np.not_equal(sums, self._sums)).tolist():
-            self._cache.pop(index, None)
-            frames[index] = encode_frame(self.labels[index])
-        self._sums = sums
-        return dataclasses.replace(version, frames=frames, **changes)
-
-    def _restore(self, version: Version) -> None:
-        """Make the labels those of a version, whatever has been done to them."""
-        sums = self._checksums()
-        for index in range(len(self.labels)):
-            if sums[index] != self._sums[index] or version.frames.get(
-                index
-            ) is not self.version.frames.get(index):
-                self.labels[index] = (
-                    decode_frame(version.frames[index]) if index in version.frames else 0
-                )
-                self._sums[index] = zlib.crc32(self.labels[index].data)
-                self._cache.pop(index, None)
-
-    def _commit(self, version: Version) -> None:
-        self._undo = [*self._undo[-_UNDO_STEPS:], self._save(version)]
+    def _commit(self, **changes: Any) -> None:
+        previous = self._save(dataclasses.replace(self.version, **changes))
+        self._undo = [*self._undo[-_UNDO_STEPS:], previous]
         self._redo.clear()
 
     def _switch(self, version: Version) -> Version:
-        self._restore(version)
+        self._snapshots.restore(version.frames)
         self._last_change = None
         return self._save(version)
 
     def _save(self, version: Version) -> Version:
         """Measure and write a version whose labels are in place; gives the one before it."""
-        previous, self.version = self.version, version
         try:
-            self._measure()
+            result = self._measured(version)
             correction = Correction(
                 self._reader,
                 self.revision + 1,
@@ -258,34 +202,24 @@ class Review:
                 self._scan.sha256,
                 self.labels.shape,
                 version.choices,
-                self.result.summary(),
-                self.result.tables,
+                result.summary(),
+                result.tables,
             )
             corrections.write_correction(self.case.folder, correction, version.frames)
         except BaseException:
-            self._restore(previous)
-            self.version = previous
-            self._measure()
+            self._snapshots.restore(self.version.frames)
             raise
+        previous, self.version, self.result = self.version, version, result
         self.revision += 1
         return previous
 
-    def _measure(self) -> None:
-        self.result = self._measured(self.version)
-
     def _measured(self, version: Version) -> Result:
-        spacing = version.choices.get("spacing")
+        spacing, cache = version.choices.get("spacing"), self._snapshots.cache
         if spacing != self._calibrated[0]:
             self._calibrated = (spacing, calibrated(self._scan, version.choices))
-            self._cache.clear()
-        result = measure(
-            self.job,
-            self._calibrated[1],
-            self.labels,
-            version.choices,
-            cache=self._cache,
-            **self._partner,
-        )
+            cache.clear()
+        scan = self._calibrated[1]
+        result = measure(self.job, scan, self.labels, version.choices, cache=cache, **self._partner)
         doubts = [doubt for doubt in version.doubts if doubt not in result.review_reasons]
         return dataclasses.replace(
             result,

@@ -8,7 +8,8 @@ import typer
 from segmeter._version import __version__
 from segmeter.batch import summary
 from segmeter.batch.manifest import stem_of
-from segmeter.batch.run import Batch, FolderNames
+from segmeter.batch.planning import FolderNames
+from segmeter.batch.run import Batch
 from segmeter.batch.task import Task, save
 from segmeter.cases.case import Case
 from segmeter.cases.corrections import DEFAULT_READER

@@ -26,7 +26,7 @@ def run_job(
     prompt: Annotated[str | None, typer.Option(help="box or click; made from the mask if no table has it.")] = None,
     label: Label = None, method: o.Method = None, model: o.Model = None, as_json: o.Json = False,
 ) -> None:  # fmt: skip
-    from segmeter.evaluate.sources import evaluate_job
+    from segmeter.evaluate.job import evaluate_job
 
     with progress_bar("evaluate") as progress:
         evaluation = evaluate_job(
@@ -57,7 +57,7 @@ def masks(
     as_json: o.Json = False,
 ) -> None:
     """Compare two folders of masks, or a results folder with one, by name."""
-    from segmeter.evaluate.sources import evaluate_masks
+    from segmeter.evaluate.stored import evaluate_masks
 
     with progress_bar("evaluate") as progress:
         evaluation = evaluate_masks(
@@ -71,7 +71,7 @@ def readers(
     results: Path, first: str, second: str, output: o.Output = SCORES, as_json: o.Json = False
 ) -> None:
     """Compare two readers' contours in a results folder."""
-    from segmeter.evaluate.sources import evaluate_readers
+    from segmeter.evaluate.stored import evaluate_readers
 
     _show(evaluate_readers(results, first, second), output, as_json)
 

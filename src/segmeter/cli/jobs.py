@@ -1,15 +1,14 @@
 """The four jobs' commands, and the demo."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from segmeter.batch.run import Batch, run_batch
-from segmeter.cases.case import Case
+from segmeter.batch.run import run_batch
 from segmeter.cli import options as o
-from segmeter.cli.output import complain, progress_bar, say, say_json, say_result
+from segmeter.cli.output import progress_bar
+from segmeter.cli.results import show
 from segmeter.errors import InputError
 from segmeter.jobs.registry import JOBS
 
@@ -24,7 +23,6 @@ _PASSED_ON = (
     "workers",
     "scheduler",
 )
-_MOST_LISTED = 20
 
 
 def lv(
@@ -141,66 +139,3 @@ def _run(job: str, given: dict[str, Any], **own: Any) -> None:
             progress=progress, **shared, **own,
         )  # fmt: skip
     show(batch, as_json=given["as_json"])
-
-
-def show(batch: Batch, *, as_json: bool) -> None:
-    done = [row for row in batch.rows if row["status"] == "done"]
-    for row in batch.rows if as_json else ():
-        own = row["status"] == "done" and "folder" in row
-        record = Case(batch.folder / row["folder"]).summary if own else {}
-        measured = {
-            key: record[key]
-            for key in (
-                "measurements",
-                "review_reasons",
-                "warnings",
-                "choices",
-                "parameters",
-                "model",
-            )
-            if own
-        }
-        flat = {
-            key: value for key, value in row.items() if key not in measured.get("measurements", ())
-        }
-        if row.get("review_state") == "rejected":
-            measured["measurements"] = dict.fromkeys(measured["measurements"])
-        say_json(flat | measured | ({"folder": str(batch.folder / row["folder"])} if own else {}))
-    if not as_json:
-        _show_text(batch, done)
-    for row in batch.failed:
-        complain(
-            row["reason"]
-            if row["id"] in row["reason"] or len(batch.rows) == 1
-            else f"{row['id']}: {row['reason']}"
-        )
-    refused = [row for row in done if row["reason"]]
-    for row in refused:
-        say(f"{row['id']}: {row['reason']}", "yellow", error=True)
-    if batch.failed:
-        raise typer.Exit(2 if len(batch.rows) == 1 else 1)
-
-
-def _show_text(batch: Batch, done: list[dict[str, Any]]) -> None:
-    if len(done) == 1 and len(batch.failed) == 0 and done[0]["review_state"] != "rejected":
-        case = Case(batch.folder / done[0]["folder"])
-        state = "" if case.state == "automatic" else f" ({case.state})"
-        say_result(
-            done[0]["id"] + state,
-            case.summary
-            | {"needs_review": case.summary["needs_review"] and done[0]["needs_review"]},
-            case.tables.get("vertebrae"),
-        )
-        say(f"Saved in {case.folder}")
-    elif len(batch.rows) > 1 or done:
-        for row in sorted(done, key=lambda row: not row["needs_review"])[:_MOST_LISTED]:
-            flag = f"  [NEEDS REVIEW] {row['review_reasons']}" if row["needs_review"] else ""
-            say(f"{row['id']}: {row['headline']}{flag}", "yellow" if flag else None)
-    if len(batch.rows) > 1:
-        counts = Counter(row["status"] for row in batch.rows)
-        doubtful = sum(bool(row["needs_review"]) for row in done)
-        say(
-            f"{counts['done']} done ({batch.reused} already were, {doubtful} need review), {counts['skipped']} skipped, {counts['failed']} failed.",
-            bold=True,
-        )
-        say(f"See {batch.folder / 'report.html'} and summary.csv.")

@@ -40,42 +40,6 @@ def say_values(values: Mapping[str, Any]) -> None:
         )
 
 
-def say_result(
-    name: str, summary: Mapping[str, Any], vertebrae: list[dict[str, Any]] | None = None
-) -> None:
-    doubts = summary["review_reasons"] if summary["needs_review"] else []
-    say(
-        f"{name}: {summary['headline']}" + "  [NEEDS REVIEW]" * bool(doubts),
-        "yellow" if doubts else None,
-        bold=True,
-    )
-    for reason in doubts:
-        say(f"  ! {reason}", "yellow")
-    values = summary["measurements"]
-    calibrated = values.get("area_mm2") is not None
-    # With beats, the largest frame's own size only repeats the ED's.
-    repeated = ("area_px", "area_mm2", "length_mm", "volume_ml") if values.get("beats") else ()
-    say_values(
-        {
-            key: value
-            for key, value in values.items()
-            if key not in repeated and not (calibrated and key.endswith("_px"))
-        }
-    )
-    for row in reversed(vertebrae or []):
-        unit = "px" if row["anterior_height_mm"] is None else "mm"
-        heights = [row[f"{place}_height_{unit}"] for place in ("anterior", "middle", "posterior")]
-        measured = (
-            "not measured"
-            if None in heights
-            else f"heights {', '.join(f'{h:.1f}' for h in heights)} {unit}; loss {row['loss_band']} %"
-        )
-        say(f"  {row['level'] or 'body ' + str(row['body']):<8}{measured}")
-    for note in summary["warnings"]:
-        if note not in summary["review_reasons"]:
-            say(f"  note: {note}")
-
-
 @contextmanager
 def progress_bar(title: str) -> Iterator["Progress | None"]:
     """A bar with the time left, on a terminal only."""

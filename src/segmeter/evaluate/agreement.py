@@ -1,6 +1,5 @@
 """A summary's measurements against a reader's: bias, limits of agreement and ICC."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from segmeter.batch.columns import COLUMNS
 from segmeter.errors import InputError
 from segmeter.evaluate.statistics import Estimate, estimate, intraclass_correlation
 from segmeter.io.atomic import replacing
+from segmeter.io.records import write_json
 from segmeter.io.table import Row, read_table
 from segmeter.render.bland_altman import draw_bland_altman
 from segmeter.render.preview import png
@@ -67,13 +67,8 @@ def evaluate_agreement(
 
 def save_agreements(agreements: list[Agreement], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / "agreement.json") as draft:
-        draft.write_text(
-            json.dumps(
-                {"format_version": 1} | {a.column: a.summary() for a in agreements}, indent=1
-            ),
-            "utf-8",
-        )
+    summaries = {one.column: one.summary() for one in agreements}
+    write_json(folder / "agreement.json", {"format_version": 1} | summaries, indent=1)
     for index, one in enumerate(agreements):
         lines = {
             name: one.estimates[name].value or 0.0

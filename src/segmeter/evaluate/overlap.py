@@ -1,6 +1,5 @@
 """Masks against references, case by case."""
 
-import json
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -16,10 +15,11 @@ from segmeter.errors import InputError
 from segmeter.evaluate.sheet import worst_sheet
 from segmeter.evaluate.statistics import Estimate, estimate
 from segmeter.io.atomic import replacing
+from segmeter.io.records import write_json
 from segmeter.io.table import write_table
-from segmeter.jobs.common import rounded
 from segmeter.parallel import Progress
 from segmeter.render.preview import png
+from segmeter.result import rounded
 from segmeter.scan import Scan
 
 SCORES = (
@@ -93,8 +93,7 @@ class Evaluation:
         Path(folder).mkdir(parents=True, exist_ok=True)
         with replacing(Path(folder, "cases.csv")) as draft:
             write_table(draft, self.rows)
-        with replacing(Path(folder, "scores.json")) as draft:
-            draft.write_text(json.dumps(self.summary(), indent=1), "utf-8")
+        write_json(Path(folder, "scores.json"), self.summary(), indent=1)
         if self.worst:
             with replacing(Path(folder, "worst.png")) as draft:
                 draft.write_bytes(png(worst_sheet(self.worst)))

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
-from segmeter._version import __version__
 from segmeter.errors import InputError
+from segmeter.export.coco import coco_of, frame_name
+from segmeter.io.picture import encode_png
 from segmeter.io.reading import Location
 from segmeter.io.volume import write_nifti
 from segmeter.result import Result, Writer, grid_affine
@@ -35,54 +33,12 @@ def writers_of(result: Result, name: str, source: Location) -> dict[str, Writer]
             "labels.nii.gz": lambda path: write_nifti(path, result.labels, grid_affine(result.scan))
         }
     if name == "coco":
-        return {"coco.json": lambda path: path.write_text(json.dumps(_coco(result)), "utf-8")}
+        return {"coco.json": lambda path: path.write_text(json.dumps(coco_of(result)), "utf-8")}
     return {
-        _frame_name(index): functools.partial(_write_png, labels)
+        frame_name(index): functools.partial(_write_png, labels)
         for index, labels in enumerate(result.labels)
     }
 
 
-def _frame_name(index: int) -> str:
-    return f"labels_{index:04d}.png"
-
-
 def _write_png(labels: Any, path: Path) -> None:
-    path.write_bytes(cv2.imencode(".png", labels)[1].tobytes())
-
-
-def _coco(result: Result) -> dict[str, Any]:
-    """Masks are uncompressed run lengths, down the columns, so they come back exactly."""
-    _, rows, cols = result.labels.shape
-    names, annotations = result.label_names(), []
-    for index, labels in enumerate(result.labels):
-        for label in np.unique(labels[labels > 0]).tolist():
-            mask = labels == label
-            changes = np.flatnonzero(np.diff(mask.T.ravel(), prepend=False))
-            annotations.append(
-                {
-                    "image_id": index + 1,
-                    "category_id": label,
-                    "segmentation": {
-                        "size": [rows, cols],
-                        "counts": np.diff([0, *changes, mask.size]).tolist(),
-                    },
-                    "area": int(mask.sum()),
-                    "bbox": cv2.boundingRect(mask.view(np.uint8)),
-                    "iscrowd": 0,
-                }
-            )
-    return {
-        "info": {
-            "description": f"segmeter {result.job}, {result.method}",
-            "version": __version__,
-            "needs_review": result.needs_review,
-        },
-        "images": [
-            {"id": i + 1, "file_name": _frame_name(i), "height": rows, "width": cols}
-            for i in range(len(result.labels))
-        ],
-        "categories": [{"id": label, "name": name} for label, name in names.items()],
-        "annotations": [
-            {"id": number} | annotation for number, annotation in enumerate(annotations, 1)
-        ],
-    }
+    path.write_bytes(encode_png(labels))

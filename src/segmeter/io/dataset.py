@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from segmeter.errors import InputError
 from segmeter.io.table import Row, read_table
 from segmeter.scan import Spacing, checked_spacing
 
+NOT_TRACED = 255
 CLICK_COLUMNS = ("click_x", "click_y")
 BOX_COLUMNS = ("box_x0", "box_y0", "box_x1", "box_y1")
 
@@ -63,3 +67,9 @@ def _case(folder: Path, row: Row) -> IndexedCase:
     return IndexedCase(
         name, group, folder / image, folder / mask if mask else None, spacing_of(row), row
     )
+
+
+def untraced_in(labels: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """255 means "not traced" beside other labels, and "the target" when it stands alone."""
+    marked = labels == NOT_TRACED
+    return marked if marked.any() and ((labels > 0) & ~marked).any() else None

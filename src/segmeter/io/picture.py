@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, ImageSequence
@@ -87,3 +88,11 @@ def read_label_picture(path: Path) -> NDArray[Any]:
     if not brightest[opaque].any() and not opaque.all():
         return opaque  # black paint on a clear sheet
     return np.asarray(brightest * opaque)
+
+
+def encode_png(grey: NDArray[np.uint8]) -> bytes:
+    return cv2.imencode(".png", grey)[1].tobytes()
+
+
+def decode_png(contents: bytes) -> NDArray[np.uint8]:
+    return cv2.imdecode(np.frombuffer(contents, np.uint8), cv2.IMREAD_GRAYSCALE)

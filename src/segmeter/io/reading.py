@@ -19,8 +19,9 @@ from segmeter.scan import Scan, Source, checked_spacing
 
 RESULT_FILE = "result.json"
 
+PathLike = str | os.PathLike[str]
 # A file, a folder, or the files of one DICOM series or clip.
-Location = str | os.PathLike[str] | Sequence[Path]
+Location = PathLike | Sequence[Path]
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"BM", b"GIF8")
 _BARE_DICOM_SIGNATURES = (
@@ -85,7 +86,7 @@ def open_scan(path: Location) -> Stored:
         return _open_dicom(series[0]) if series else picture.open_frames(pictures)
 
 
-def find_scans(path: str | os.PathLike[str]) -> list[Location]:
+def find_scans(path: PathLike) -> list[Location]:
     """What `read` should be given for each scan at a path: one a series, clip or still."""
     path = Path(path)
     if not path.is_dir():

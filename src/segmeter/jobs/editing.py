@@ -11,9 +11,11 @@ from segmeter.algorithms import masks, sculpting
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
 from segmeter.jobs import lesion
-from segmeter.jobs.common import Remarks, Tracing, choose_method
-from segmeter.jobs.lesion.prompt import Prompt
+from segmeter.jobs.arguments import choose_method
+from segmeter.jobs.lesion.follow import trace_one
+from segmeter.jobs.lesion.prompt import Prompt, prompts_of
 from segmeter.jobs.prompts import line_of
+from segmeter.jobs.tracing import Remarks, Tracing
 from segmeter.measure.discs import MYOCARDIUM
 from segmeter.scan import Scan
 
@@ -76,7 +78,7 @@ class Editor:
     def prompt(self, method: str, **prompts: Any) -> Remarks:
         """A click or box traces a contour; include and exclude clicks refine the one in hand."""
         refining = bool(prompts.get("include") or prompts.get("exclude")) and self.mask.any()
-        (prompt,) = lesion.prompts_of(
+        (prompt,) = prompts_of(
             self.scan, self.frame, start=self.mask if refining else None, **prompts
         )
         method, options = choose_method(lesion.METHODS, method, None)
@@ -84,7 +86,7 @@ class Editor:
         tracing = Tracing(np.zeros(self.labels.shape, np.uint8), method, options, identity)
         # Only a new lesion is followed through the clip; a correction is carried on request.
         reach = None if self.job in ("lesion", "breast") and not refining else 0
-        lesion.trace_one(self.scan, tracer, prompt, self.frame, 1, tracing, reach=reach)
+        trace_one(self.scan, tracer, prompt, self.frame, 1, tracing, reach=reach)
         found = tracing.labels[self.frame] > 0
         if not found.any():
             raise InputError("Nothing was found there. Try a box, or draw with the brush.")

@@ -12,7 +12,7 @@ from segmeter.algorithms import masks
 from segmeter.algorithms.scan_region import ScanRegion, find_scan_region, looks_scanned
 from segmeter.algorithms.sequence import Continuity, continuity
 from segmeter.algorithms.window import Box
-from segmeter.jobs.common import Remarks
+from segmeter.jobs.tracing import Remarks
 from segmeter.scan import Scan
 
 NOT_ULTRASOUND = "The picture does not have the speckle of an ultrasound scan."

@@ -44,6 +44,10 @@ class Plane:
     sizes: NDArray[np.float64]
     beats: Beats
 
+    @property
+    def found(self) -> bool:
+        return bool(np.isfinite(self.sizes).any())
+
 
 def measure_plane(
     scan: Scan,

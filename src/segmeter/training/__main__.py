@@ -1,10 +1,13 @@
 """Rebuild a shipped network: python -m segmeter.training JOB DATA -o MODEL.onnx"""
 
-import importlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from segmeter.errors import InputError
+from segmeter.training.examples import Library
+from segmeter.training.fine_tune import recipe_of
 
 
 def rebuild(
@@ -17,23 +20,23 @@ def rebuild(
     start: Annotated[Path | None, typer.Option(help="A model to start from.", exists=True)] = None,
     leave_out: Annotated[list[str] | None, typer.Option(help="A set not to train on.")] = None,
     learning_rate: float = 2e-3,
+    hold_early_layers: Annotated[
+        bool, typer.Option(help="Keep the start's first layers, and train nearly twice as fast.")
+    ] = False,
     threads: int = 1,
 ) -> None:
     """Train on the `train` rows. Run the same command again to resume after an interruption."""
     try:
-        import torch
+        recipe = recipe_of(job)
+    except InputError as error:
+        raise SystemExit(str(error)) from None
+    import torch
 
-        from segmeter.training.examples import Library
-        from segmeter.training.export import load_weights, save_onnx
-        from segmeter.training.loop import fit
-    except ModuleNotFoundError as error:
-        raise SystemExit(
-            f'{error.name} is missing. In a clone, run: pip install ".[train]"'
-        ) from None
+    from segmeter.training.export import load_weights, save_onnx
+    from segmeter.training.loop import fit
 
     torch.manual_seed(0)
     torch.set_num_threads(threads)
-    recipe = importlib.import_module(f"segmeter.training.{job}").RECIPE
     network = recipe.build(not start)
     if start:
         load_weights(network, start)
@@ -50,6 +53,7 @@ def rebuild(
         minutes=minutes,
         checkpoint=checkpoint,
         learning_rate=learning_rate,
+        hold_early_layers=hold_early_layers,
         report=report,
     )
     save_onnx(trained, recipe, output, {"job": job, "minutes": minutes, "examples": examples})

@@ -6,9 +6,10 @@ from numpy.random import Generator
 
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box, Window
+from segmeter.io.dataset import NOT_TRACED
 from segmeter.networks.inputs import BREAST_GRID, BREAST_VERDICTS, standardise
 from segmeter.training import augment
-from segmeter.training.examples import NOT_TRACED, UNKNOWN, Example, Library, Sampler, Traced, pick
+from segmeter.training.examples import UNKNOWN, Example, Library, Sampler, Traced, pick
 from segmeter.training.recipe import unet_recipe
 
 SETS = {"busi": 0.46, "breast_tcia": 0.25, "bus_uclm": 0.29}

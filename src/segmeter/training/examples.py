@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from segmeter.io.dataset import read_index
 
 UNKNOWN = -1.0
-NOT_TRACED = 255
 
 
 class Example(NamedTuple):

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import importlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,16 @@ import numpy as np
 
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
+from segmeter.evaluate.job import run_and_compare
 from segmeter.evaluate.overlap import Compared, Pending, score_cases
-from segmeter.evaluate.sources import run_and_compare
 from segmeter.evaluate.statistics import Estimate
+from segmeter.io.reading import PathLike
 from segmeter.jobs.lv.detector import detect, detect_near
 from segmeter.jobs.registry import job_named
 from segmeter.jobs.screen import region_of
 from segmeter.networks.runner import WEIGHTS, load_network
 from segmeter.parallel import Progress
 from segmeter.training.own_data import OwnCase, own_cases, split_by_patient, training_pictures
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from segmeter.algorithms import masks
 from segmeter.algorithms.box_fit import elliptical_radius
 from segmeter.algorithms.window import Box, Window
+from segmeter.io.dataset import NOT_TRACED
 from segmeter.networks import inputs
 from segmeter.networks.inputs import LESION_GRID, Point
 from segmeter.training import augment
-from segmeter.training.examples import NOT_TRACED, UNKNOWN, Example, Library, Sampler, Traced, pick
+from segmeter.training.examples import UNKNOWN, Example, Library, Sampler, Traced, pick
 from segmeter.training.recipe import unet_recipe
 
 # Each set's share of the examples, and the labels in it that are targets.

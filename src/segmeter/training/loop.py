@@ -15,6 +15,7 @@ from torch import nn
 from segmeter.io.atomic import replacing
 from segmeter.training.examples import Sampler
 from segmeter.training.recipe import Recipe
+from segmeter.training.unet import UNet
 
 BATCH = 16
 _AVERAGE_DECAY = 0.995
@@ -40,6 +41,7 @@ def fit(
     minutes: float,
     checkpoint: Path,
     learning_rate: float,
+    hold_early_layers: bool = False,
     report: Callable[[float, int, float], None] = lambda done, examples, loss: None,
 ) -> tuple[nn.Module, int]:
     """Train until the budget is spent; give the averaged network and the examples seen.
@@ -48,6 +50,8 @@ def fit(
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()
+    if hold_early_layers and isinstance(network, UNet):
+        network.hold_early_layers()
     average = copy.deepcopy(network)
     optimiser = _optimiser(network)
     step, spent = 0, 0.0

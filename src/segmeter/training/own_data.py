@@ -12,19 +12,18 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms import grey
 from segmeter.algorithms.window import Box, Window
-from segmeter.batch.manifest import read_manifest
+from segmeter.batch.manifest import origins_in
 from segmeter.batch.summary import read_entries
 from segmeter.cases.case import Case
 from segmeter.errors import InputError
-from segmeter.evaluate.sources import untraced_in
-from segmeter.io.dataset import IndexedCase, prompts_of, read_index
+from segmeter.io.dataset import NOT_TRACED, IndexedCase, prompts_of, read_index, untraced_in
 from segmeter.io.reading import read, read_labels
-from segmeter.jobs.common import checked_labels, numbered_parts
+from segmeter.jobs.arguments import checked_labels, numbered_parts
 from segmeter.jobs.prompts import box_of, frame_of
 from segmeter.jobs.screen import region_of
 from segmeter.jobs.spine.orientation import canal_side, sagittal
 from segmeter.scan import Scan
-from segmeter.training.examples import NOT_TRACED, Traced
+from segmeter.training.examples import Traced
 
 _LONGEST_SIDE = 384
 _FRAMES_A_CASE = 12
@@ -55,7 +54,7 @@ def own_cases(job: str, data: Path, manifest: Path | None = None) -> list[OwnCas
             for c in read_index(index)
         ]
         return [case for case in cases if not case.boxed] or cases
-    origins = {listed.id: listed.origin for listed in read_manifest(manifest)} if manifest else {}
+    origins = origins_in(manifest)
     found = []
     for entry in read_entries(data):
         case = Case(data / entry.folder)
@@ -102,9 +101,8 @@ def _indexed(case: IndexedCase) -> tuple[Scan, NDArray[np.uint8]]:
     scan = read(case.image, case.spacing)
     if case.mask is not None:
         labels = checked_labels(read_labels(case.mask, scan), scan, f"labels of {case.id}")
-        return scan, labels if untraced_in(
-            labels
-        ) is not None or labels.max() < NOT_TRACED else labels // NOT_TRACED
+        plain = labels.max() == NOT_TRACED and untraced_in(labels) is None
+        return scan, labels // NOT_TRACED if plain else labels
     given = prompts_of(case.row)
     if "box" not in given:
         raise InputError(f"{case.row.where} has neither a mask nor a box.")

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from segmeter import metrics
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box, Window
+from segmeter.io.dataset import NOT_TRACED
 from segmeter.networks import inputs
 from segmeter.networks.inputs import SPINE_BODY_SIZE, SPINE_TRAINING_GRID
 from segmeter.scan import Scan
 from segmeter.training import augment, collapse
-from segmeter.training.examples import NOT_TRACED, UNKNOWN, Example, Library, Sampler, Traced, pick
+from segmeter.training.examples import UNKNOWN, Example, Library, Sampler, Traced, pick
 from segmeter.training.recipe import unet_recipe
 
 # Masks here number the bodies from 1, and use these for the rest.

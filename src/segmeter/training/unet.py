@@ -63,6 +63,11 @@ class UNet(nn.Module):
         self.maps = nn.Conv2d(12, maps, 3, padding=1)
         self.verdicts = nn.Sequential(nn.Linear(320, 128), nn.ReLU(), nn.Linear(128, verdicts))
 
+    def hold_early_layers(self) -> None:
+        """Stop training the finest layers, which settle first and are half of the work."""
+        for layer in (self.stem, *self.stages[:3], *self.prompts[:3]):
+            layer.requires_grad_(False).eval()
+
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         # One grey channel has no layout of its own, and mixed layouts halve the training speed.
         levels = [self.stem(pictures).contiguous(memory_format=torch.channels_last)]

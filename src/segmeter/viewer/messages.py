@@ -12,7 +12,7 @@ from segmeter.cases.review import Review
 from segmeter.errors import InputError
 from segmeter.jobs.prompts import public_points
 from segmeter.jobs.screen import once_a_scan
-from segmeter.jobs.spine.report import LEVELS
+from segmeter.jobs.spine.column import LEVELS
 from segmeter.render.figure import Mark
 from segmeter.scan import Scan
 

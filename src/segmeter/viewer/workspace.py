@@ -14,9 +14,9 @@ import numpy as np
 
 from segmeter.batch import summary
 from segmeter.batch.discovery import RUN_FILE, discover
-from segmeter.batch.manifest import read_manifest, stem_of
+from segmeter.batch.manifest import origins_in, stem_of
+from segmeter.batch.planning import FolderNames
 from segmeter.batch.refresh import refresh
-from segmeter.batch.run import FolderNames
 from segmeter.batch.summary import Entry
 from segmeter.batch.task import Task, save, segment
 from segmeter.cases import corrections
@@ -77,9 +77,7 @@ class Workspace:
         self._unpictured: dict[str, Review] = {}
         self._timer: threading.Timer | None = None
         self._refreshing = threading.Lock()
-        origins = (
-            {listed.id: listed.origin for listed in read_manifest(manifest)} if manifest else {}
-        )
+        origins = origins_in(manifest)
         if results or not inputs:
             for entry in summary.read_entries(self.output):
                 if entry.status == "done" and only in (None, entry.folder):

@@ -9,13 +9,16 @@ import numpy as np
 
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
-from segmeter.jobs import common, lesion, screen, sections
+from segmeter.jobs import lesion, screen
+from segmeter.jobs.arguments import checked_scan, choose_method
 from segmeter.jobs.breast import cosegmentation, network
 from segmeter.jobs.breast.cosegmentation import CosegmentationOptions
 from segmeter.jobs.breast.network import BreastNetworkOptions
-from segmeter.jobs.common import Tracing
+from segmeter.jobs.lesion.follow import trace_one
 from segmeter.jobs.lesion.prompt import Prompt
+from segmeter.jobs.lesion.report import report
 from segmeter.jobs.prompts import box_of, corners_of
+from segmeter.jobs.tracing import Tracing
 from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress, each
 from segmeter.result import Result
@@ -40,17 +43,15 @@ def segment_breast(
 
     `box`, as (x0, y0, x1, y1), holds one tumour through the whole sweep, and replaces the search.
     """
-    method, options = common.choose_method(METHODS, method, options, model)
-    around = None if box is None else box_of(box, common.checked_scan(scan))
+    method, options = choose_method(METHODS, method, options, model)
+    around = None if box is None else box_of(box, checked_scan(scan))
     if method == "cosegmentation":
-        whole = around or _panes(common.checked_scan(scan))[0]
+        whole = around or _panes(checked_scan(scan))[0]
         tracing = cosegmentation.trace(scan, whole, around, options, progress)
         side = screen.own_side(scan, whole.centre[1], tracing.remarks)
         tracing.labels[..., np.delete(np.arange(scan.frame_shape[1]), side)] = 0
     else:
-        tracing = Tracing(
-            np.zeros(common.checked_scan(scan).frames.shape, np.uint8), method, options
-        )
+        tracing = Tracing(np.zeros(checked_scan(scan).frames.shape, np.uint8), method, options)
         if around is None:
             loaded = load_network("breast", model)
             tracing.model = loaded.identity
@@ -67,7 +68,7 @@ def segment_breast(
             _trace_boxed(scan, around, tracing, model, progress)
     if around and not screen.is_ultrasound(scan):
         tracing.remarks.doubt(screen.NOT_ULTRASOUND)
-    return sections.report("breast", scan, tracing, {"box": around and corners_of(around)})
+    return report("breast", scan, tracing, {"box": around and corners_of(around)})
 
 
 def _panes(scan: Scan) -> list[Box]:
@@ -95,4 +96,4 @@ def _trace_boxed(
         else []
     )
     best = tried[int(np.argmax([a.present * a.dice for a in answers] or [0]))]
-    lesion.trace_one(scan, tracer, prompt, best, 1, tracing, progress=progress)
+    trace_one(scan, tracer, prompt, best, 1, tracing, progress=progress)

@@ -10,8 +10,8 @@ from segmeter.algorithms import grey
 from segmeter.algorithms.box_fit import fitted_radius
 from segmeter.algorithms.cosegmentation import Energy, cosegment
 from segmeter.algorithms.window import Box, Window
-from segmeter.jobs.common import Tracing
-from segmeter.jobs.lesion.prompt import Answer
+from segmeter.jobs.answer import Answer
+from segmeter.jobs.tracing import Tracing
 from segmeter.networks.inputs import standardise
 from segmeter.parallel import Progress, each
 from segmeter.render.preview import map_sheet

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from segmeter import metrics
 from segmeter.algorithms import grey, masks
 from segmeter.algorithms.window import Box, Window
+from segmeter.jobs.answer import Answer, merged
 from segmeter.jobs.breast.sweep import is_blip, is_sweep, link, mend
-from segmeter.jobs.common import Tracing
 from segmeter.jobs.lesion import network as promptable
-from segmeter.jobs.lesion.prompt import Answer, Prompt
+from segmeter.jobs.lesion.prompt import Prompt
+from segmeter.jobs.tracing import Tracing
 from segmeter.networks.inputs import BREAST_GRID, LESION_GRID, lesion_box, standardise
 from segmeter.networks.runner import Network, load_network, logit, probability
 from segmeter.parallel import Progress, each
@@ -171,7 +172,7 @@ def _outlined(
         lambda flip: promptable.ask(refiner, picture, close.flipped(cols=flip), prompt),
         (False, True) if mirror is None else (mirror,),
     )
-    second = promptable.merged(looks)
+    second = merged(looks)
     first = window.carry(own, second.window, second.logits.shape)
     blend = grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5)
     agreement = metrics.dice(blend > 0.5, second.logits > 0) if (blend > 0.5).any() else 0.0

@@ -12,7 +12,8 @@ from segmeter.algorithms import grey, masks
 from segmeter.algorithms.box_fit import elliptical_radius, fitted_radius
 from segmeter.algorithms.sculpting import stroke
 from segmeter.algorithms.window import Box, Window
-from segmeter.jobs.lesion.prompt import Answer, Prompt
+from segmeter.jobs.answer import Answer
+from segmeter.jobs.lesion.prompt import Prompt
 from segmeter.networks.inputs import standardise
 
 _FORBIDDEN = 1e3

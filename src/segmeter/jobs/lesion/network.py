@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from segmeter import metrics
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box, Window
-from segmeter.jobs.lesion.prompt import Answer, Prompt
+from segmeter.jobs.answer import Answer, merged
+from segmeter.jobs.lesion.prompt import Prompt
 from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
 from segmeter.networks.runner import Network, probability
 from segmeter.parallel import each
@@ -77,17 +78,6 @@ def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt)
     maps, verdicts = network(channels[None])
     present, dice = (float(probability(verdicts[name][0])) for name in ("present", "dice"))
     return Answer(window, maps[0, 0], present, dice)
-
-
-def merged(answers: Sequence[Answer]) -> Answer:
-    """The mean of several looks, on the first one's window."""
-    first = answers[0]
-    total, weight = first.logits.copy(), np.ones_like(first.logits)
-    for other in answers[1:]:
-        total += other.window.carry(other.logits, first.window, first.logits.shape)
-        weight += other.window.carry(np.ones_like(other.logits), first.window, first.logits.shape)
-    opinions = np.mean([(answer.present, answer.dice) for answer in answers], axis=0)
-    return Answer(first.window, total / weight, *opinions.tolist())
 
 
 def _from_click(

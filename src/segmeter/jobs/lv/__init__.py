@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segmeter.errors import InputError
-from segmeter.jobs import common, screen
+from segmeter.jobs import screen
+from segmeter.jobs.arguments import checked_labels, checked_scan, choose_method
 from segmeter.jobs.lv import mean_shift, network
 from segmeter.jobs.lv.mean_shift import MeanShiftOptions
 from segmeter.jobs.lv.network import LvNetworkOptions
 from segmeter.jobs.lv.report import TracedView, check_choices, report
 from segmeter.jobs.prompts import box_of, frame_of
+from segmeter.jobs.tracing import FrameCache, Tracing
 from segmeter.measure.discs import ATRIUM
 from segmeter.parallel import Progress
 from segmeter.result import Result
@@ -48,7 +50,7 @@ def segment_lv(
         Body surface area in square metres, for indexed volumes.
     """
     check_choices(view, bsa)
-    method, options = common.choose_method(METHODS, method, options, model)
+    method, options = choose_method(METHODS, method, options, model)
 
     def traced(clip: Scan, view: str | None, corners: Sequence[float] | None) -> TracedView:
         around = None if corners is None else box_of(corners, clip)
@@ -59,13 +61,11 @@ def segment_lv(
         )
         return TracedView(clip, region, tracing, view)
 
-    first = traced(common.checked_scan(scan), view, box)
+    first = traced(checked_scan(scan), view, box)
     if second_view is None:
         return report(first, None, bsa)
     other_view = {"4ch": "2ch", "2ch": "4ch"}.get(view or "")
-    return report(
-        first, traced(common.checked_scan(second_view, "second_view"), other_view, None), bsa
-    )
+    return report(first, traced(checked_scan(second_view, "second_view"), other_view, None), bsa)
 
 
 def measure_lv(
@@ -76,7 +76,7 @@ def measure_lv(
     beats: Sequence[Sequence[int]] | None = None,
     second_view: tuple[Scan, ArrayLike] | None = None,
     bsa: float | None = None,
-    cache: common.FrameCache | None = None,
+    cache: FrameCache | None = None,
 ) -> Result:
     """Measure contours from anywhere: 1 cavity, 2 myocardium, 3 atrium, or the cavity alone.
 
@@ -88,7 +88,7 @@ def measure_lv(
     def given(
         clip: Scan, values: ArrayLike, view: str | None, pairs: Any, known: Any
     ) -> TracedView:
-        traced = common.checked_labels(values, common.checked_scan(clip))
+        traced = checked_labels(values, checked_scan(clip))
         if traced.max() > ATRIUM:
             if ((traced > 0) & (traced < traced.max())).any():
                 raise InputError(
@@ -98,7 +98,7 @@ def measure_lv(
         return TracedView(
             clip,
             screen.region_of(clip),
-            common.Tracing(traced, cache={} if known is None else known),
+            Tracing(traced, cache={} if known is None else known),
             view,
             pairs,
         )

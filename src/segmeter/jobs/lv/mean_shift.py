@@ -15,10 +15,11 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Tracing
-from segmeter.jobs.lesion.prompt import Answer
+from segmeter.jobs.answer import Answer
 from segmeter.jobs.lv.detector import detect, detect_near, mean_detection
+from segmeter.jobs.lv.views import TAKEN_AS_SHORT_AXIS
 from segmeter.jobs.screen import continuity_of
+from segmeter.jobs.tracing import Tracing
 from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
@@ -95,9 +96,7 @@ def trace(
         return tracing, view
     if view is None and round_section:
         view = "short-axis"
-        tracing.remarks.doubt(
-            "This is not an apical view. It is measured as a short-axis view, which it resembles most; give the view to confirm that."
-        )
+        tracing.remarks.doubt(TAKEN_AS_SHORT_AXIS)
     elif view is None:
         tracing.remarks.note("This method does not tell the long-axis views apart.")
     flips = (

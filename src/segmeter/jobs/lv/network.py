@@ -12,18 +12,18 @@ from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.algorithms.sequence import FEWEST_FOR_SMOOTHING, smooth_in_time, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
-from segmeter.jobs.common import Remarks, Tracing
+from segmeter.jobs.answer import mean_map
+from segmeter.jobs.lv.views import name_view
 from segmeter.jobs.screen import continuity_of
+from segmeter.jobs.tracing import Tracing
 from segmeter.measure.discs import ATRIUM, CAVITY, MYOCARDIUM
 from segmeter.networks.inputs import LV_GRID, heart_box, standardise
 from segmeter.networks.runner import Network, Prediction, load_network, logit, probability
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
-NOT_APICAL = "The picture does not look like an apical four- or two-chamber view."
 _KEY_FRAMES = 4
 _NO_HEART = 0.03
-_SURE_OF_VIEW = 0.75
 _LEAST_DICE = 0.88
 
 # Turn in degrees and zoom of each look at a frame. The first is the plain one.
@@ -70,9 +70,10 @@ def trace(
         return tracing, view
 
     looks = _LOOKS[: options.looks or (len(_LOOKS) if count < FEWEST_FOR_SMOOTHING else 1)]
+    windows = [close.turned(degrees).transformed(np.eye(2) * zoom) for degrees, zoom in looks]
 
     def predict(frame: int) -> Prediction:
-        return _averaged(network, close, region.isolated(scan.frames[frame]), looks)
+        return _averaged(network, windows, region.isolated(scan.frames[frame]))
 
     predictions = each(predict, range(count), progress)
     opinions = {
@@ -85,7 +86,8 @@ def trace(
     logits = np.concatenate([prediction.maps for prediction in predictions])
     if options.smooth_in_time:
         logits = smooth_in_time(logits, smoothing_reach(count, scan.times, continuity_of(scan)))
-    named = _name_view(view, belief, _probe_behind_atrium(region, flips), tracing.remarks)
+    behind = _probe_behind_atrium(region, flips)
+    named = name_view(view, belief, tracing.remarks, probe_behind_atrium=behind)
     each(lambda f: _paint(tracing.labels[f], close, logits[f], region, named), range(count))
     tracing.soft = {frame: [(close, logits[frame, 0])] for frame in range(count)}
     if np.percentile(opinions["dice"], 25) < _LEAST_DICE:
@@ -133,52 +135,20 @@ def _close_view(
     return Window.over(box, LV_GRID).flipped(**flips)
 
 
-def _averaged(
-    network: Network, close: Window, picture: NDArray[Any], looks: tuple[tuple[int, float], ...]
-) -> Prediction:
-    plain = _look(network, close, [picture])
-    shape = plain.maps.shape[2:]
-    total, weight = plain.maps.copy(), np.ones(shape, np.float32)
-    for degrees, zoom in looks[1:]:
-        window = close.turned(degrees).transformed(np.eye(2) * zoom)
-        total += [
-            window.carry(logits, close, shape)
-            for logits in _look(network, window, [picture]).maps[0]
-        ]
-        weight += window.carry(np.ones(shape, np.float32), close, shape)
-    return Prediction(total / weight, plain.verdicts)
+def _averaged(network: Network, windows: list[Window], picture: NDArray[Any]) -> Prediction:
+    """The mean maps of several looks, on the first one's window and with its verdicts."""
+    seen = each(lambda window: _look(network, window, [picture]), windows)
+    if len(seen) == 1:
+        return seen[0]
+    by_structure = np.concatenate([look.maps for look in seen]).swapaxes(0, 1)
+    return Prediction(
+        np.array([[mean_map(windows, maps) for maps in by_structure]]), seen[0].verdicts
+    )
 
 
 def _probe_behind_atrium(region: ScanRegion, flips: dict[str, bool]) -> bool:
     """Whether the sector comes to its point at the atrium's end."""
     return region.widening > 1.6 if flips.get("rows") else region.widening < 1 / 1.6
-
-
-def _name_view(
-    given: str | None, belief: dict[str, float], oesophageal: bool, remarks: Remarks
-) -> str:
-    recognised = "2ch" if belief["two_chamber"] > 0.5 else "4ch"
-    if oesophageal:
-        recognised = "oesophageal"
-    if belief["short_axis"] > belief["long_axis"]:
-        recognised = "short-axis"
-    view = given or recognised
-    if view == "short-axis" and given is None:
-        remarks.doubt(
-            "This is not an apical view. It is measured as a short-axis view, which it resembles "
-            "most; give the view to confirm that."
-        )
-    elif view == "short-axis" and belief["short_axis"] < 0.5:
-        remarks.doubt("The picture does not look like a short-axis view.")
-    elif view != "short-axis" and belief["long_axis"] < _SURE_OF_VIEW:
-        remarks.doubt(NOT_APICAL)
-    elif view == "oesophageal" and given is None:
-        remarks.doubt(
-            "This is not an apical view: the probe lies behind the atrium. Give the view as oesophageal to confirm that."
-        )
-    elif given in ("4ch", "2ch") and recognised != given and abs(belief["two_chamber"] - 0.5) > 0.4:
-        remarks.doubt(f"The view was given as {given}, but looks like {recognised}.")
-    return view
 
 
 def _paint(

@@ -8,16 +8,16 @@ import numpy as np
 
 from segmeter.algorithms.scan_region import ScanRegion
 from segmeter.errors import InputError
-from segmeter.jobs.common import Remarks, Tracing, calibration, rounded
 from segmeter.jobs.lv import review
+from segmeter.jobs.lv.figure import figure_of
+from segmeter.jobs.lv.views import VIEWS
 from segmeter.jobs.screen import share_on_edge
+from segmeter.jobs.tracing import Remarks, Tracing, calibration
 from segmeter.measure.discs import ATRIUM
 from segmeter.measure.ventricle import BEAT_KEYS, Plane, beat_row, frame_row, measure_plane
-from segmeter.render.figure import Curve, Figure, Mark, Panel
-from segmeter.result import Drawing, Result
+from segmeter.result import Drawing, Result, rounded
 from segmeter.scan import Scan
 
-VIEWS = ("4ch", "2ch", "short-axis", "oesophageal")
 _SPREAD = {
     key: key.replace(f"_{unit}", f"_sd_{unit}")
     for key, unit in (
@@ -58,7 +58,6 @@ class TracedView:
             chosen=self.beats,
             cache=self.tracing.cache,
         )
-        self.found = bool(np.isfinite(self.plane.sizes).any())
 
 
 def check_choices(view: str | None, bsa: float | None) -> None:
@@ -75,7 +74,7 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
     measurements: dict[str, Any] = dict.fromkeys(KEYS) | {"view": first.view, "beats": 0}
     other = report(second) if second else None
     beats: list[dict[str, Any]] = []
-    if first.found:
+    if plane.found:
         review.review_plane(scan, first.region, plane, remarks)
         partner = _partner(first, second, other, remarks) if second and other else None
         with_atrium = all(
@@ -102,7 +101,7 @@ def report(first: TracedView, second: TracedView | None = None, bsa: float | Non
         for frame in range(len(scan.frames))
     ]
     measurements = rounded(measurements)
-    figure = _figure(first, measurements)
+    figure = figure_of(plane, measurements)
     return Result(
         job="lv",
         measurements=measurements,
@@ -168,51 +167,3 @@ def _explain_gaps(view: TracedView, measurements: dict[str, Any], with_atrium: b
     elif measurements["heart_rate_bpm"] is None:
         lack = "has no timing" if view.scan.times is None else "holds less than two beats"
         note(f"The clip {lack}, so there is no heart rate.")
-
-
-def headline_of(m: dict[str, Any]) -> str:
-    if m["area_px"] is None:
-        return "No left ventricle found"
-    name = "biplane" if m["planes"] == 2 else m["view"] or "one plane"
-    if not m["beats"]:
-        volume = "" if m["volume_ml"] is None else f", volume {m['volume_ml']:.0f} ml"
-        area = f"{m['area_px']:.0f} px" if m["area_mm2"] is None else f"{m['area_mm2']:.0f} mm2"
-        return f"Cavity area {area}{volume} ({name})"
-    source = f"({name}, {m['beats']} beat{'s' if m['beats'] > 1 else ''})"
-    if m["ef_percent"] is None:
-        return f"Area change {m['area_change_percent']:.0f} % {source}"
-    volumes = "" if m["edv_ml"] is None else f", EDV {m['edv_ml']:.0f} ml, ESV {m['esv_ml']:.0f} ml"
-    return f"EF {m['ef_percent']:.0f} %{volumes} {source}"
-
-
-def _figure(view: TracedView, measurements: dict[str, Any]) -> Figure:
-    plane = view.plane
-
-    def panel(frame: int, title: str) -> Panel:
-        found = plane.chambers[frame]
-        marks = [Mark(disc / plane.pixel, "guide") for disc in found.discs] if found else []
-        marks += [Mark(found.axis / plane.pixel, "caliper")] if found else []
-        return Panel(frame, f"{title}frame {frame}", marks)
-
-    if not plane.beats.pairs:
-        return Figure(
-            headline_of(measurements), [panel(review.key_frames(plane)[0] if view.found else 0, "")]
-        )
-    ed, es = plane.beats.pairs[0]
-    what = "Cavity area" if view.view == "short-axis" else "Volume in this plane"
-    if plane.spacing and view.view != "short-axis":
-        title, values = f"{what}, ml", plane.sizes / 1000
-    else:
-        title, values = f"{what}, % of the largest", 100 * plane.sizes / np.nanmax(plane.sizes)
-    named = {
-        frame: name
-        for pair in plane.beats.pairs
-        for frame, name in zip(pair, ("ED", "ES"), strict=True)
-    }
-    panels = [panel(ed, "End diastole, "), panel(es, "End systole, ")]
-    return Figure(
-        headline_of(measurements),
-        panels,
-        Curve(title, values, named),
-        {frame: panel(frame, "").marks for frame in named},
-    )

@@ -6,8 +6,8 @@ import numpy as np
 
 from segmeter.algorithms import contour, masks
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.jobs.common import Remarks
 from segmeter.jobs.screen import continuity_of, share_on_edge, untagged_split
+from segmeter.jobs.tracing import Remarks
 from segmeter.measure.discs import CAVITY
 from segmeter.measure.ventricle import Plane, mean_length
 from segmeter.scan import Scan

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segmeter.errors import InputError
-from segmeter.jobs import common
-from segmeter.jobs.common import Tracing
+from segmeter.io.dataset import untraced_in
+from segmeter.jobs.arguments import checked_labels, checked_scan, choose_method, numbered_parts
 from segmeter.jobs.spine import clusters, network
 from segmeter.jobs.spine.clusters import ClusterOptions
+from segmeter.jobs.spine.column import checked_level
 from segmeter.jobs.spine.network import SpineNetworkOptions
 from segmeter.jobs.spine.orientation import Sagittal, canal_side, sagittal
-from segmeter.jobs.spine.report import checked_level, report
+from segmeter.jobs.spine.report import report
+from segmeter.jobs.tracing import FrameCache, Tracing
 from segmeter.networks.runner import load_network
 from segmeter.parallel import Progress
 from segmeter.result import Result
@@ -47,7 +49,7 @@ def segment_spine(
     anterior
         "left" or "right", for a picture with no header to say; None judges from the picture.
     """
-    method, options = common.choose_method(METHODS, method, options, model)
+    method, options = choose_method(METHODS, method, options, model)
     level, view = checked_level(lowest), _viewed(scan, anterior)
     slices, side_known = view.of(scan.frames), view.from_header or anterior is not None
     if method != "network":
@@ -96,20 +98,19 @@ def measure_spine(
     *,
     lowest: str | None = None,
     anterior: str | None = None,
-    cache: common.FrameCache | None = None,
+    cache: FrameCache | None = None,
 ) -> Result:
     """Measure contours from anywhere: one label a body, or a mask whose parts are bodies.
 
     Among several labels, 255 means "not traced" and is left out. An editor passes a `cache`,
     which says that its labels are numbered already.
     """
-    view, traced = _viewed(scan, anterior), common.checked_labels(labels, scan)
-    if ((traced > 0) & (traced < 255)).any():
-        traced = np.where(traced == 255, 0, traced)
-    if (
-        cache is None and len(np.unique(traced[traced > 0])) == 1
-    ):  # parts come numbered from the top
-        parts = common.numbered_parts(view.of(traced))
+    view, traced = _viewed(scan, anterior), checked_labels(labels, scan)
+    if (untraced := untraced_in(traced)) is not None:
+        traced = traced * ~untraced
+    if cache is None and len(np.unique(traced[traced > 0])) == 1:
+        # Parts come numbered from the top.
+        parts = numbered_parts(view.of(traced))
         order = np.argsort(
             [-np.nonzero(parts == part)[1].mean() for part in range(1, parts.max() + 1)]
         )
@@ -124,7 +125,7 @@ def measure_spine(
 def _viewed(scan: Scan, anterior: str | None) -> Sagittal:
     if anterior not in (None, "left", "right"):
         raise InputError(f"anterior is {anterior!r}; give left or right.")
-    view = sagittal(common.checked_scan(scan))
+    view = sagittal(checked_scan(scan))
     return view.mirrored() if anterior == "right" and not view.from_header else view
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
-from segmeter.jobs import common, screen
-from segmeter.jobs.common import Remarks, Tracing
+from segmeter.jobs import screen
+from segmeter.jobs.lesion.figure import figure_of
+from segmeter.jobs.tracing import Remarks, Tracing, calibration
 from segmeter.measure.section import GREY_KEYS, SECTION_KEYS, Section, measure_section
 from segmeter.parallel import each
-from segmeter.render.figure import Curve, Figure, Mark, Panel
-from segmeter.result import Drawing, Result
+from segmeter.result import Drawing, Result, rounded
 from segmeter.scan import Scan
 
 KEYS = ("lesions", "lesion", "frame", *SECTION_KEYS, "third_axis_mm", "volume_ml")
@@ -37,7 +37,7 @@ def report(
         sections |= {(frame, label): section for label, section in in_frame.items()}
         remarks.add(own)
     frames = [
-        common.rounded({"lesion": label, "frame": frame} | section.values)
+        rounded({"lesion": label, "frame": frame} | section.values)
         for (frame, label), section in sections.items()
     ]
     lesions = []
@@ -54,8 +54,8 @@ def report(
     else:
         remarks.note("No lesion was found, so there is nothing to measure.")
     if second_plane is not None:
-        measurements |= common.rounded(_with_second_plane(measurements, second_plane, remarks))
-    figure = _figure(scan, measurements, sections, frames)
+        measurements |= rounded(_with_second_plane(measurements, second_plane, remarks))
+    figure = figure_of(scan, measurements, sections, frames)
     return Result(
         job=job,
         measurements=measurements,
@@ -78,7 +78,7 @@ def _sections(scan: Scan, labels: Any, frame: int) -> tuple[dict[int, Section], 
         mask = labels == label
         if mask.any():
             section = measure_section(
-                scan.frames[frame], mask, scan.aspect, common.calibration(scan, mask, remarks)
+                scan.frames[frame], mask, scan.aspect, calibration(scan, mask, remarks)
             )
             if scan.coloured_share(frame, mask) > _MOST_COLOURED:
                 section.values.update(dict.fromkeys(GREY_KEYS))
@@ -126,43 +126,3 @@ def _with_second_plane(first: dict[str, Any], other: Result, remarks: Remarks) -
         math.pi / 6 * first["long_axis_mm"] * first["short_axis_mm"] * second["width_mm"] / 1000
     )
     return {"third_axis_mm": second["width_mm"], "volume_ml": volume}
-
-
-def _length(values: dict[str, Any], name: str) -> str:
-    millimetres = values[f"{name}_mm"]
-    return f"{values[f'{name}_px']:.0f} px" if millimetres is None else f"{millimetres:.1f} mm"
-
-
-def _figure(
-    scan: Scan,
-    m: dict[str, Any],
-    sections: dict[tuple[int, int], Section],
-    rows: list[dict[str, Any]],
-) -> Figure:
-    if not m["lesions"]:
-        return Figure("No lesion found", [Panel(len(scan.frames) // 2, "")])
-    area = f"{m['area_px']} px" if m["area_mm2"] is None else f"{m['area_mm2']:.1f} mm2"
-    headline = "Lesion" if m["lesions"] == 1 else f"{m['lesions']} lesions, the largest"
-    headline += f" {_length(m, 'long_axis')[:-3]} x {_length(m, 'short_axis')}, area {area}"
-    headline += "" if m["volume_ml"] is None else f", volume {m['volume_ml']:.2f} ml"
-    marks: dict[int, list[Mark]] = {}
-    for (frame, label), section in sections.items():
-        name = f"{label}: " if m["lesions"] > 1 else ""
-        marks.setdefault(frame, []).extend(
-            [
-                Mark(section.long_axis, "caliper", name + _length(section.values, "long_axis")),
-                Mark(section.short_axis, "caliper", _length(section.values, "short_axis")),
-            ]
-        )
-    key = "area_px" if any(row["area_mm2"] is None for row in rows) else "area_mm2"
-    areas = np.full(len(scan.frames), np.nan)
-    for row in rows:
-        if row["lesion"] == m["lesion"]:
-            areas[row["frame"]] = row[key]
-    title = f"Largest section, frame {m['frame']}" if len(scan.frames) > 1 else ""
-    return Figure(
-        headline,
-        [Panel(m["frame"], title, marks[m["frame"]])],
-        Curve(f"Area, {key[5:]}", areas, {m["frame"]: "largest"}),
-        marks,
-    )
