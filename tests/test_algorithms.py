@@ -7,7 +7,7 @@ from skimage import filters
 
 from segmeter import InputError, algorithms, metrics
 from segmeter.algorithms import contour, masks
-from segmeter.algorithms.sequence import smooth_in_time
+from segmeter.algorithms.sequence import smoothed_at
 from segmeter.algorithms.window import Box, Window
 from tests.phantoms import ellipse, speckled
 
@@ -35,9 +35,20 @@ def test_an_outline_encloses_its_masks_area(random):
     )
 
 
+@given(seeds, st.floats(0.4, 0.95))
+def test_an_unsmoothed_outline_passes_once_through_each_outer_edge(random, level):
+    mask = masks.one_piece(np.pad(random.random((9, 11)) > level, 1))
+    mask[5, 5] |= not mask.any()
+    across, down = np.argwhere(mask[:, 1:] != mask[:, :-1]), np.argwhere(mask[1:] != mask[:-1])
+    edges = np.concatenate([np.add(across, (0.5, 1)), np.add(down, (1, 0.5))])
+    ring = contour.outline(mask, smoothing=0)
+    assert sorted(ring.tolist()) == sorted(edges.tolist())
+    assert np.linalg.norm(ring - np.roll(ring, 1, axis=0), axis=1).max() <= 1
+
+
 def test_smoothing_in_time_keeps_a_parabolas_peak():
     curve = -((np.arange(12.0) - 5) ** 2)
-    assert smooth_in_time(curve, 3) == pytest.approx(curve, abs=1e-9)
+    assert [smoothed_at(curve, frame, 3) for frame in range(12)] == pytest.approx(curve, abs=1e-9)
 
 
 @given(seeds, st.integers(1, 14), st.integers(1, 14))

@@ -1,8 +1,10 @@
+import gc
 import itertools
 
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 
 import segmeter
 from segmeter import InputError, Scan, measure_spine, metrics, read, segment_spine
@@ -37,6 +39,19 @@ def test_all_48_axis_orders_measure_alike(tmp_path):
     scans = [saved(tmp_path / "a.nii", image.as_reoriented(order)) for order in ORDERS]
     tables = [without_slice(measure_spine(scan, scan.frames)) for scan in scans]
     assert all(table == tables[0] for table in tables) and tables[0][1]["wedge_ratio"] < 0.7
+
+
+def test_a_scan_outlives_its_file_and_its_reader(tmp_path):
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(LABELS), tmp_path / "a.mha")
+    scans = [
+        saved(tmp_path / "a.nii", nibabel.Nifti1Image(LABELS.T, AFFINE)),
+        read(tmp_path / "a.mha"),
+    ]
+    saved(tmp_path / "a.nii", nibabel.Nifti1Image(LABELS.T // 9, AFFINE))
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(LABELS // 9), tmp_path / "a.mha")
+    gc.collect()
+    assert not read(tmp_path / "a.mha").frames.any()
+    assert all(scan.frames.flags.writeable and (scan.frames == LABELS).all() for scan in scans)
 
 
 def test_an_sform_with_rounding_opens(tmp_path):

@@ -1,9 +1,10 @@
 """Frames in parallel. The kernels release the GIL, so threads are enough."""
 
 import functools
+import itertools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -26,13 +27,29 @@ def each(
     work: Callable[[Item], Outcome], items: Sequence[Item], progress: Progress | None = None
 ) -> list[Outcome]:
     """`work` on every item, in order. Work that is already on a pool thread stays on it."""
-    alone = len(items) < 2 or cores() < 2 or threading.current_thread().name.startswith(_NAME)
+    alone = len(items) < 2 or _no_core_to_spare()
     outcomes = []
     for outcome in map(work, items) if alone else _pool(os.getpid(), cores()).map(work, items):
         outcomes.append(outcome)
         if progress:
             progress(len(outcomes), len(items))
     return outcomes
+
+
+def streamed(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """As `each`, but with only a few items and outcomes in memory at a time."""
+    remaining = iter(items)
+    while some := list(itertools.islice(remaining, 4 * cores())):
+        yield from each(work, some)
+
+
+def meanwhile(work: Callable[[], Outcome]) -> Callable[[], Outcome]:
+    """Start `work` on another core, if there is one; gives a way to wait for its outcome."""
+    return work if _no_core_to_spare() else _pool(os.getpid(), cores()).submit(work).result
+
+
+def _no_core_to_spare() -> bool:
+    return cores() < 2 or threading.current_thread().name.startswith(_NAME)
 
 
 @functools.cache

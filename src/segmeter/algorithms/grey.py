@@ -39,7 +39,7 @@ def blur(picture: NDArray[Any], sigma: float) -> Picture:
 def shrunk(picture: NDArray[Any], longest: int) -> NDArray[Any]:
     """At most `longest` pixels a side. Halving is the only area average that OpenCV does fast."""
     scale = min(longest / max(picture.shape), 1.0)
-    size = [max(round(length * scale), 1) for length in picture.shape[::-1]]
+    size = [max(round(length * scale), 1) for length in picture.shape[1::-1]]
     while picture.shape[0] >= 2 * size[1] and picture.shape[1] >= 2 * size[0]:
         picture = halved(picture)
     return cv2.resize(picture, size)
@@ -58,10 +58,11 @@ def gradient_size(picture: Picture) -> Picture:
 
 def stretch(picture: NDArray[Any], percent: float) -> Picture:
     """Map the percentiles `percent` and 100 - `percent` to 0 and 255."""
-    ordered = np.sort(picture, axis=None)
+    values = picture.astype(np.float32)  # which also sorts far sooner than bytes do
+    ordered = np.sort(values, axis=None)
     tail = int(percent / 100 * len(ordered))
     low, high = float(ordered[tail]), float(ordered[-1 - tail])
-    return np.clip((picture.astype(np.float32) - low) * (255 / max(high - low, 1e-12)), 0, 255)
+    return np.clip((values - low) * (255 / max(high - low, 1e-12)), 0, 255)
 
 
 def to_levels(values: NDArray[Any]) -> NDArray[np.uint8]:

@@ -62,13 +62,18 @@ def trace_outlines(mask: Mask) -> list[NDArray[Any]]:
     return [outline[:, 0, ::-1] for outline in found]
 
 
-def fill_holes(mask: Mask, *, largest_only: bool = False) -> Mask:
-    filled = np.zeros(mask.shape, np.uint8)
+def fill(canvas: NDArray[np.uint8], mask: Mask, value: int, *, largest_only: bool = False) -> None:
+    """Draw a mask's parts with their holes filled."""
     if mask.size:
         found, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        if largest_only and found:
+        if largest_only and len(found) > 1:
             found = [max(found, key=cv2.contourArea)]
-        cv2.drawContours(filled, found, -1, (1,), cv2.FILLED)
+        cv2.drawContours(canvas, found, -1, (value,), cv2.FILLED)
+
+
+def fill_holes(mask: Mask, *, largest_only: bool = False) -> Mask:
+    filled = np.zeros(mask.shape, np.uint8)
+    fill(filled, mask, 1, largest_only=largest_only)
     return filled.view(np.bool_)
 
 
@@ -86,6 +91,18 @@ def depth(mask: Mask) -> NDArray[Any]:
 def deepest_pixel(mask: Mask) -> tuple[int, int]:
     row, col = np.unravel_index(depth(mask).argmax(), mask.shape)
     return int(row), int(col)
+
+
+def centroid(mask: Mask) -> NDArray[np.float64]:
+    """The mean (row, col) of a mask that is not empty."""
+    left, top, width, height = cv2.boundingRect(as_bytes(mask))
+    moments = cv2.moments(as_bytes(mask[top : top + height, left : left + width]), binaryImage=True)
+    return np.array([moments["m01"], moments["m10"]]) / moments["m00"] + (top, left)
+
+
+def fullest_frame(labels: NDArray[Any]) -> int:
+    """The frame of (frames, rows, cols) that has most pixels above 0."""
+    return int(np.argmax([np.count_nonzero(frame) for frame in labels]))
 
 
 def spot(shape: tuple[int, ...], centre: tuple[float, float], radius: float) -> Mask:

@@ -39,7 +39,7 @@ class ScanRegion:
         """The frame with its background at 0, and nothing outside the region."""
         if self.background:
             frame = cv2.subtract(frame, (self.background,))
-        return cv2.copyTo(frame, masks.as_bytes(self.mask), np.zeros_like(frame))
+        return frame * masks.as_bytes(self.mask)
 
 
 def find_scan_region(frames: NDArray[Any], within: Box | None = None) -> ScanRegion:

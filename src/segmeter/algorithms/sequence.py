@@ -1,5 +1,7 @@
 """What the frames of a clip say about its order in time, and smoothing along it."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter.algorithms.grey import halved
 from segmeter.algorithms.window import Box
 
 FEWEST_FOR_SMOOTHING = 10
@@ -21,13 +24,10 @@ class Continuity:
 def continuity(frames: NDArray[Any], box: Box) -> Continuity:
     """Judge a clip by its pixels in `box`. A few repeated frames, or each shown twice, are fine."""
     rows, cols = box.slices(frames.shape)
-    step = max(min(rows.stop - rows.start, cols.stop - cols.start) // 128, 1)
-    small = np.stack(
-        [
-            cv2.resize(f[rows, cols][::step, ::step], (32, 32), interpolation=cv2.INTER_AREA)
-            for f in frames
-        ]
-    ).astype(np.float32)
+    sampled = (
+        cv2.resize(f[rows, cols], (128, 128), interpolation=cv2.INTER_NEAREST) for f in frames
+    )
+    small = np.array([halved(halved(picture)) for picture in sampled], np.float32)
     if len(small) < 2:
         return Continuity(frozen=False, shuffled=False)
 
@@ -57,20 +57,22 @@ def smoothing_reach(count: int, times: NDArray[Any] | None, order: Continuity) -
     return 2 if times is None else min(int(0.085 / np.median(np.diff(times))), 4)
 
 
-def smooth_in_time(values: NDArray[Any], reach: int) -> NDArray[Any]:
-    """Fit a parabola through `reach` frames on each side, along the first axis.
+def smoothed_at(
+    values: Sequence[NDArray[Any]] | NDArray[Any], index: int, reach: int
+) -> NDArray[Any]:
+    """One frame's values, from a parabola fitted through `reach` frames on each side.
 
     Unlike an average, a parabola keeps the peaks and troughs that ED and ES are read from.
     """
-    count, span = len(values), 2 * reach + 1
-    if reach < 2 or count < span:
-        return values
+    span = 2 * reach + 1
+    if reach < 2 or len(values) < span:
+        return values[index]
+    start = min(max(index - reach, 0), len(values) - span)
+    weights = _parabola_weights(span)[index - start]
+    return sum(weight * values[start + step] for step, weight in enumerate(weights))
+
+
+@functools.cache
+def _parabola_weights(span: int) -> list[list[Any]]:
     design = np.vander(np.arange(span), 3)
-    weights = (design @ np.linalg.pinv(design)).astype(values.dtype)
-    smooth = np.empty_like(values)
-    for index in range(count):
-        start = min(max(index - reach, 0), count - span)
-        smooth[index] = np.einsum(
-            "t,t...->...", weights[index - start], values[start : start + span]
-        )
-    return smooth
+    return (design @ np.linalg.pinv(design)).tolist()

@@ -1,5 +1,6 @@
 """A small grid laid over part of a picture: how every method crops, resamples and maps back."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, Self
@@ -111,22 +112,28 @@ class Window:
 
     def regridded(self, shape: tuple[int, ...]) -> Self:
         """The same part of the picture under a finer or coarser grid."""
-        scale = np.diag([self.shape[0] / shape[0], self.shape[1] / shape[1], 1.0])
-        return type(self)(self.matrix @ scale, (shape[0], shape[1]))
+        scale = self.shape[0] / shape[0], self.shape[1] / shape[1], 1.0
+        return type(self)(self.matrix * scale, (shape[0], shape[1]))
+
+    @functools.cached_property
+    def _inverse(self) -> NDArray[np.float64]:
+        return np.vstack([cv2.invertAffineTransform(self.matrix[:2]), (0, 0, 1)])
 
     def to_picture(self, points: NDArray[Any]) -> NDArray[np.float64]:
         return np.asarray(points @ self.matrix[:2, :2].T + self.matrix[:2, 2], np.float64)
 
     def to_grid(self, points: NDArray[Any]) -> NDArray[np.float64]:
-        inverse = np.linalg.inv(self.matrix)
-        return np.asarray(points @ inverse[:2, :2].T + inverse[:2, 2], np.float64)
+        return np.asarray(points @ self._inverse[:2, :2].T + self._inverse[:2, 2], np.float64)
 
     def bounds(self, part: Box | None = None) -> Box:
         """The upright box of the picture that holds the grid, or that part of the grid."""
         part = part or Box(0, 0, *self.shape)
         corners = [(r, c) for r in (part.top, part.bottom) for c in (part.left, part.right)]
-        points = self.to_picture(np.array(corners))
-        return Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+        rows, cols = (
+            [by_row * r + by_col * c + shift for r, c in corners]
+            for by_row, by_col, shift in self.matrix[:2].tolist()
+        )
+        return Box(min(rows), min(cols), max(rows), max(cols))
 
     def cut(
         self, picture: NDArray[Any], *, nearest: bool = False, extend: bool = False
@@ -139,17 +146,14 @@ class Window:
         part = picture[rows, cols]
         if part.size == 0:
             return np.zeros(self.shape, picture.dtype)
-        matrix = self.matrix.copy()
-        matrix[:2, 2] -= rows.start, cols.start
+        matrix = self.matrix[:2] - ((0, 0, rows.start), (0, 0, cols.start))
         if nearest:
             return _warp(part, matrix, self.shape, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-        steps = np.hypot(matrix[:2, 0], matrix[:2, 1])
-        while steps.min() > 2.4 and min(part.shape) > 3:  # halving first keeps the blur cheap
-            part = halved(part)
-            matrix[:2] /= 2
-            steps /= 2
-        if steps.max() > 1.2:
-            sigma_rows, sigma_cols = 0.4 * np.sqrt(np.maximum(steps**2 - 1, 0.01))
+        steps = [math.hypot(by_row, by_col) for by_row, by_col, _ in matrix.tolist()]
+        while min(steps) > 2.4 and min(part.shape) > 3:  # halving first keeps the blur cheap
+            part, matrix, steps = halved(part), matrix / 2, [step / 2 for step in steps]
+        if max(steps) > 1.2:
+            sigma_rows, sigma_cols = (0.4 * math.sqrt(max(step**2 - 1, 0.01)) for step in steps)
             part = cv2.GaussianBlur(part, (0, 0), sigmaX=sigma_cols, sigmaY=sigma_rows)
         border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
         return _warp(part, matrix, self.shape, cv2.INTER_LINEAR, border)
@@ -158,31 +162,35 @@ class Window:
         self, values: NDArray[Any], onto: "Window", shape: tuple[int, ...], outside: float = 0
     ) -> NDArray[np.float32]:
         """Resample a map of this window onto another window's grid of that shape."""
-        matrix = np.linalg.inv(onto.regridded(shape).matrix) @ self.matrix
-        return Window(matrix, self.shape).paste(
-            values, (slice(0, shape[0]), slice(0, shape[1])), outside
-        )
+        return self._sampled(values, onto.regridded(shape).matrix, (shape[0], shape[1]), outside)
 
-    def piece(self, logits: NDArray[Any], shape: tuple[int, ...]) -> tuple[Slices, masks.Mask]:
-        """Where in a picture a map is above 0, and its largest piece there, without holes."""
+    def paint(self, labels: NDArray[np.uint8], logits: NDArray[Any], label: int) -> None:
+        """Draw on the picture's grid the largest piece where a map is above 0, without holes."""
         found = Box.around(logits > 0)
         padded = Box.centred(found.centre, found.height + 2, found.width + 2)
-        where = self.regridded(logits.shape).bounds(padded).slices(shape)
-        return where, masks.one_piece(self.paste(logits, where, outside=-20) > 0)
+        where = self.regridded(logits.shape).bounds(padded).slices(labels.shape)
+        inside = self.paste(logits, where, outside=-20) > 0
+        masks.fill(labels[where], inside, label, largest_only=True)
 
     def paste(self, values: NDArray[Any], where: Slices, outside: float) -> NDArray[np.float32]:
         """Resample a map of the window, at any resolution, onto those pixels of the picture."""
         rows, cols = where
-        shape = (rows.stop - rows.start, cols.stop - cols.start)
+        offset = np.array([[1, 0, rows.start], [0, 1, cols.start], [0, 0, 1]], float)
+        return self._sampled(
+            values, offset, (rows.stop - rows.start, cols.stop - cols.start), outside
+        )
+
+    def _sampled(
+        self, values: NDArray[Any], to_picture: NDArray[Any], shape: tuple[int, int], outside: float
+    ) -> NDArray[np.float32]:
         if 0 in shape:
             return np.zeros(shape, np.float32)
-        offset = np.array([[1, 0, rows.start], [0, 1, cols.start], [0, 0, 1]], float)
         # A rim of repeated values lets a map reach the window's very edge.
         rimmed = cv2.copyMakeBorder(
             np.asarray(values, np.float32), 1, 1, 1, 1, cv2.BORDER_REPLICATE
         )
-        matrix = np.linalg.inv(self.regridded(values.shape).matrix) @ offset
-        matrix[:2, 2] += 1
+        rows, cols = values.shape[0] / self.shape[0], values.shape[1] / self.shape[1]
+        matrix = np.array([[rows, 0, 1], [0, cols, 1]]) @ self._inverse @ to_picture
         return _warp(rimmed, matrix, shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT, outside)
 
 
@@ -195,9 +203,8 @@ def _warp(
     outside: float = 0,
 ) -> NDArray[Any]:
     """OpenCV's warp, which counts (x, y) from pixel centres, for a (row, col) matrix on edges."""
-    linear = matrix[:2, :2]
-    shift = matrix[:2, 2] + linear.sum(axis=1) / 2 - 0.5
-    swapped = np.column_stack([linear[::-1, ::-1], shift[::-1]])
+    (a, b, down), (c, d, across) = matrix.tolist()
+    swapped = np.array([[d, c, across + (c + d - 1) / 2], [b, a, down + (a + b - 1) / 2]])
     flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(
         source, swapped, shape[::-1], flags=flags, borderMode=border, borderValue=(outside,)

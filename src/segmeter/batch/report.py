@@ -12,10 +12,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from segmeter.algorithms.grey import shrunk
 from segmeter.batch.columns import COLUMNS
 from segmeter.batch.methods import methods_of
 from segmeter.io.table import columns_of
+from segmeter.parallel import streamed
 
+_RANK = {"failed": 0, "done": 1}
 _LEADING = ("id", "headline", "review_state")
 _NOT_SHOWN = (
     "job",
@@ -85,17 +88,10 @@ def _page(rows: list[dict[str, Any]], previews: Mapping[str, Path]) -> Iterator[
         )
         + "</tr></thead><tbody>"
     )
-    for row in sorted(
-        rows,
-        key=lambda row: (
-            not row.get("needs_review"),
-            ("done", "failed").count(row["status"]) == 0,
-            row["status"] != "failed",
-        ),
-    ):
-        yield _row(
-            row, shown, previews.get(row.get("folder", "")) if row["status"] == "done" else None
-        )
+    ordered = sorted(
+        rows, key=lambda row: (not row.get("needs_review"), _RANK.get(row["status"], 2))
+    )
+    yield from streamed(lambda row: _row(row, shown, previews.get(row.get("folder", ""))), ordered)
     yield "</tbody></table><h2>Methods</h2>" + "".join(
         f"<p>{escape(text)}</p>" for text in methods_of(done)
     )
@@ -139,7 +135,7 @@ def _row(row: dict[str, Any], shown: list[str], preview: Path | None) -> str:
 
     picture = (
         f'<img alt="" loading="lazy" src="{_thumbnail(preview, preview.stat().st_mtime_ns)}">'
-        if preview and preview.exists()
+        if row["status"] == "done" and preview and preview.exists()
         else ""
     )
     flag = (
@@ -159,7 +155,7 @@ def _thumbnail(path: Path, _modified: int) -> str:
     if picture is None:
         return ""
     scale = min(180 / picture.shape[0], 320 / picture.shape[1])
-    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small = shrunk(picture, round(scale * max(picture.shape)))
     return (
         "data:image/jpeg;base64,"
         + base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]).decode()

@@ -110,7 +110,7 @@ def _prompted(
     reference: NDArray[np.bool_], prompt: str, given: dict[str, Any]
 ) -> tuple[NDArray[np.bool_], dict[str, Any]]:
     """The one part of the reference that the prompt is about, and the prompt."""
-    frame = given.get("frame", int(reference.sum(axis=(1, 2)).argmax()))
+    frame = given.get("frame", masks.fullest_frame(reference))
     part = masks.one_piece(reference[frame])
     value = (several(given.get(prompt)) or [None])[0]
     if value is None:

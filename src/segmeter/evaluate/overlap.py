@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter import metrics
+from segmeter.algorithms import masks
 from segmeter.errors import InputError
 from segmeter.evaluate.sheet import worst_sheet
 from segmeter.evaluate.statistics import Estimate, estimate
 from segmeter.io.atomic import replacing
 from segmeter.io.records import write_json
 from segmeter.io.table import write_table
-from segmeter.parallel import Progress
+from segmeter.parallel import Progress, each
 from segmeter.render.preview import png
 from segmeter.result import rounded
 from segmeter.scan import Scan
@@ -109,25 +110,20 @@ def score_cases(pending: Sequence[Pending], progress: Progress | None = None) ->
         except InputError as error:
             row |= {"outcome": "failed", "reason": str(error)}
         if row["outcome"] not in ("failed", "normal"):
-            frame = int((compared.found != compared.reference).sum(axis=(1, 2)).argmax())
-            still = Scan(compared.scan.frames[frame].copy(), aspect=compared.scan.aspect)
             score = row.get("dice") or 0.0
-            worst.append(
-                (
-                    score,
-                    (
-                        f"{case.id}  Dice {score:.2f}",
-                        still,
-                        compared.found[frame].copy(),
-                        compared.reference[frame].copy(),
-                    ),
-                )
-            )
+            worst.append((score, (f"{case.id}  Dice {score:.2f}", *_worst_frame(compared))))
             worst = sorted(worst, key=lambda entry: entry[0])[:_WORST]
         rows.append(row)
         if progress:
             progress(done, len(pending))
     return Evaluation(rows, [entry for _, entry in worst])
+
+
+def _worst_frame(case: Compared) -> tuple[Scan, masks.Mask, masks.Mask]:
+    """Copies, so that the rest of a clip need not stay in memory."""
+    frame = masks.fullest_frame(case.found != case.reference)
+    still = Scan(case.scan.frames[frame].copy(), aspect=case.scan.aspect)
+    return still, case.found[frame].copy(), case.reference[frame].copy()
 
 
 def _scores(case: Compared) -> dict[str, Any]:
@@ -151,15 +147,12 @@ def _distances(case: Compared) -> dict[str, float]:
     pixel, unit = (
         (case.scan.spacing, "mm") if case.scan.spacing else ((case.scan.aspect, 1.0), "px")
     )
-    found = [
-        metrics.distances(
-            case.found[f],
-            case.reference[f],
-            pixel,
-            ignore=None if case.ignore is None else case.ignore[f],
-        )
-        for f in range(len(case.found))
-    ]
+
+    def within(frame: int) -> metrics.Distances:
+        ignore = None if case.ignore is None else case.ignore[frame]
+        return metrics.distances(case.found[frame], case.reference[frame], pixel, ignore=ignore)
+
+    found = each(within, range(len(case.found)))
     both = np.array([distances for distances in found if math.isfinite(distances.hausdorff)])
     values = (both[:, 0].max(), *both[:, 1:].mean(axis=0)) if len(both) else ()
     return {f"{name}_{unit}": value for name, value in zip(DISTANCES, values, strict=False)}

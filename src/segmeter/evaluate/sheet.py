@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segmeter.algorithms import masks
 from segmeter.algorithms.masks import Mask
 from segmeter.jobs.screen import region_of
 from segmeter.render.overlay import PALETTE, Canvas, Overlay
@@ -19,7 +20,7 @@ def worst_sheet(cases: Sequence[tuple[str, Scan, Mask, Mask]]) -> Canvas:
 
 def _panel(title: str, scan: Scan, found: Mask, reference: Mask) -> Canvas:
     found, reference = (mask.reshape(scan.frames.shape) > 0 for mask in (found, reference))
-    frame = int((found != reference).sum(axis=(1, 2)).argmax())
+    frame = masks.fullest_frame(found != reference)
     overlay = Overlay(scan.frames, found | reference, scan.aspect, region_of(scan), 300)
     canvas = overlay.picture(frame)
     overlay.outline(canvas, reference[frame], PALETTE[2])

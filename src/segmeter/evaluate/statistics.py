@@ -38,7 +38,10 @@ def estimate(
         draws = np.random.default_rng(0).multinomial(
             len(names), np.full(len(names), 1 / len(names)), _RESAMPLES
         )
-        resampled = [statistic(np.repeat(values, times[group], axis=0)) for times in draws]
+        if statistic is np.mean:
+            resampled: Any = draws @ np.bincount(group, values) / (draws @ np.bincount(group))
+        else:
+            resampled = [statistic(np.repeat(values, times[group], axis=0)) for times in draws]
     return Estimate(value, *np.nanpercentile(resampled, [2.5, 97.5]).tolist())
 
 

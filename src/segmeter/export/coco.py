@@ -18,19 +18,21 @@ def coco_of(result: Result) -> dict[str, Any]:
     _, rows, cols = result.labels.shape
     names, annotations = result.label_names(), []
     for index, labels in enumerate(result.labels):
-        for label in np.unique(labels[labels > 0]).tolist():
-            mask = labels == label
-            changes = np.flatnonzero(np.diff(mask.T.ravel(), prepend=False))
+        columns = cv2.transpose(labels).ravel()
+        starts = np.flatnonzero(np.concatenate([[True], columns[1:] != columns[:-1]]))
+        for label in sorted(set(columns[starts].tolist()) - {0}):
+            changes = starts[np.diff(columns[starts] == label, prepend=False)]
+            runs = np.diff(changes, prepend=0, append=columns.size)
             annotations.append(
                 {
                     "image_id": index + 1,
                     "category_id": label,
                     "segmentation": {
                         "size": [rows, cols],
-                        "counts": np.diff([0, *changes, mask.size]).tolist(),
+                        "counts": runs.tolist(),
                     },
-                    "area": int(mask.sum()),
-                    "bbox": cv2.boundingRect(mask.view(np.uint8)),
+                    "area": int(runs[1::2].sum()),
+                    "bbox": cv2.boundingRect((labels == label).view(np.uint8)),
                     "iscrowd": 0,
                 }
             )

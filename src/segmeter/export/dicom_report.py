@@ -9,7 +9,7 @@ from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
 from segmeter._version import __version__
-from segmeter.algorithms import contour
+from segmeter.algorithms import contour, masks
 from segmeter.export.dicom import PRIVATE_SCHEME, SourceFrames, item, new_instance, reference
 from segmeter.export.dicom_segmentation import finding
 from segmeter.result import Result
@@ -107,9 +107,7 @@ def _outlined(result: Result) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
             for b in result.tables["beats"]
             for p in ("ed", "es")
         ]
-        for name, frame in phases or [
-            ("cavity", int((result.labels == 1).sum(axis=(1, 2)).argmax()))
-        ]:
+        for name, frame in phases or [("cavity", masks.fullest_frame(result.labels == 1))]:
             yield name, 1, frame, result.tables["frames"][frame]
         return
     for row in result.tables.get("lesions") or result.tables.get("vertebrae", []):

@@ -13,16 +13,25 @@ _LEAST_CHROMA = 45
 
 
 def from_rgb(rgb: NDArray[Any]) -> Frame:
-    thumbnail = rgb[::COLOUR_STEP, ::COLOUR_STEP]
+    thumbnail = _sampled(rgb)
     if rgb.dtype != np.uint8:
         rgb = rgb.astype(np.float32)
         thumbnail = (thumbnail * (255 / max(float(thumbnail.max()), 1))).astype(np.uint8)
-    return Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.ascontiguousarray(thumbnail))
+    return Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), thumbnail)
+
+
+def from_bgr(bgr: NDArray[np.uint8]) -> Frame:
+    thumbnail = cv2.cvtColor(_sampled(bgr), cv2.COLOR_BGR2RGB)
+    return Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), thumbnail)
 
 
 def from_ybr(ybr: NDArray[Any]) -> Frame:
-    thumbnail = np.ascontiguousarray(ybr[::COLOUR_STEP, ::COLOUR_STEP][..., [0, 2, 1]])
+    thumbnail = _sampled(ybr).take([0, 2, 1], axis=2)
     return Frame(cv2.extractChannel(ybr, 0), cv2.cvtColor(thumbnail, cv2.COLOR_YCrCb2RGB))
+
+
+def _sampled(pixels: NDArray[Any]) -> NDArray[Any]:
+    return pixels[::COLOUR_STEP].take(range(0, pixels.shape[1], COLOUR_STEP), axis=1)
 
 
 def overlaid(thumbnail: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
-"""A DICOM file's pixels as grey, one frame in memory at a time."""
+"""A DICOM file's pixels as grey, a few frames in memory at a time."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +15,7 @@ from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from segmeter.errors import InputError
 from segmeter.io.colour import from_rgb, from_ybr
 from segmeter.io.stored import Frame
+from segmeter.parallel import streamed
 from segmeter.scan import COLOUR_STEP
 
 _JPEG_XL = ("1.2.840.10008.1.2.4.110", "1.2.840.10008.1.2.4.111", "1.2.840.10008.1.2.4.112")
@@ -28,17 +30,26 @@ def decode_frames(path: Path, header: Dataset, shape: tuple[int, int, int]) -> I
     element: Any = header.get_item("PixelData", keep_deferred=True)
     inflated = getattr(header, "buffer", None)
     palette = _palette(header) if header.PhotometricInterpretation == "PALETTE COLOR" else None
+
+    def as_frame(samples: Samples) -> Frame:
+        return palette(samples[0]) if palette else _frame(*samples, header)
+
     decoded = 0
+    frames: Iterator[Frame]
     with contextlib.nullcontext(inflated) if inflated else path.open("rb") as stream:
         stream.seek(element.value_tell)
         if syntax in uid.UncompressedTransferSyntaxes:
-            frames = _native(stream, header, syntax, element.VR or "OW")
+            native = _native(stream, header, syntax, element.VR or "OW")
+            frames = map(as_frame, itertools.islice(native, shape[0]))
         else:
             decode = _codec(syntax, header)
-            frames = map(decode, generate_frames(stream, number_of_frames=shape[0]))
-        for _, (samples, photometric) in zip(range(shape[0]), frames, strict=False):
+            encoded = generate_frames(stream, number_of_frames=shape[0])
+            frames = streamed(
+                lambda data: as_frame(decode(data)), itertools.islice(encoded, shape[0])
+            )
+        for frame in frames:
             decoded += 1
-            yield palette(samples) if palette else _frame(samples, photometric, header)
+            yield frame
     if decoded < shape[0]:
         raise InputError(f"the DICOM file is cut short: it holds {decoded} of {shape[0]} frames.")
 

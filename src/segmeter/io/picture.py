@@ -1,5 +1,6 @@
 """PNG, JPEG, TIFF, BMP and GIF, as a viewer shows them."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence
 from segmeter.errors import InputError
 from segmeter.io.colour import from_rgb
 from segmeter.io.stored import Frame, Stored
+from segmeter.parallel import streamed
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif")
@@ -42,7 +44,7 @@ def open_picture(path: Path) -> Stored:
         name = image.format or "picture"
 
     def frames() -> Iterator[Frame]:
-        with _opened(path) as image:
+        with Image.open(path, formats=FORMATS) as image:
             for _, page in zip(range(count), ImageSequence.Iterator(image), strict=False):
                 page.load()
                 yield _frame(ImageOps.exif_transpose(page) if turnable else page)
@@ -56,7 +58,7 @@ def _frame(page: Image.Image) -> Frame:
     if page.has_transparency_data:
         black = Image.new("RGBA", page.size, "black")
         page = Image.alpha_composite(black, page.convert("RGBA"))
-    return from_rgb(np.asarray(page.convert("RGB")))
+    return from_rgb(np.asarray(page if page.mode == "RGB" else page.convert("RGB")))
 
 
 def open_frames(paths: list[Path]) -> Stored:
@@ -73,7 +75,7 @@ def open_frames(paths: list[Path]) -> Stored:
         "folder of frames",
         paths,
         (sum(picture.shape[0] for picture in pictures), *pictures[0].shape[1:]),
-        lambda: (frame for picture in pictures for frame in picture.frames()),
+        lambda: itertools.chain.from_iterable(streamed(lambda one: list(one.frames()), pictures)),
     )
 
 

@@ -15,6 +15,7 @@ from segmeter.errors import InputError
 from segmeter.io import picture, video, volume
 from segmeter.io.colour import overlaid
 from segmeter.io.stored import Stored
+from segmeter.parallel import meanwhile
 from segmeter.scan import Scan, Source, checked_spacing
 
 RESULT_FILE = "result.json"
@@ -46,8 +47,9 @@ def read(
         raise InputError(f"The frame rate is {frame_rate!r}; give frames a second, above 0.")
     stored = open_scan(path)
     with naming(_shown(path)):
+        hashed = meanwhile(lambda: digest(stored.files))
         frames, colour = _collect(stored)
-        source = Source(_shown(path), digest(stored.files), stored.patient, stored.study)
+        source = Source(_shown(path), hashed(), stored.patient, stored.study)
         if frame_rate:
             stored.times = np.arange(len(frames)) / frame_rate
         scan = Scan(
@@ -205,6 +207,8 @@ def _folder_contents(folder: Path) -> tuple[list[list[Path]], list[Path]]:
 
 
 def _collect(stored: Stored) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    if stored.voxels:
+        return stored.voxels(), None
     frames: NDArray[Any] = np.empty(stored.shape, np.uint8)
     colour, count = None, 0
     for index, (grey, thumbnail) in enumerate(stored.frames()):

@@ -37,6 +37,8 @@ class Stored:
     affine: NDArray[Any] | None = None
     slices: list[tuple[Path, int]] = field(default_factory=list)
     """For slices in space, the file and the frame in it that each one comes from."""
+    voxels: Callable[[], NDArray[Any]] | None = None
+    """All the frames at once, for a grey format that holds them so; it spares a copy."""
     notes: list[str] = field(default_factory=list)
     patient: str | None = field(default=None, repr=False)
     study: str | None = field(default=None, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.errors import InputError
-from segmeter.io.colour import from_rgb
+from segmeter.io.colour import from_bgr
 from segmeter.io.stored import Frame, Stored
 
 
@@ -38,7 +38,7 @@ def open_video(path: Path) -> Stored:
         with _capture(path) as capture:
             while len(stamps) < count and (grabbed := capture.read())[0]:
                 stamps.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                yield from_rgb(cv2.cvtColor(grabbed[1], cv2.COLOR_BGR2RGB))
+                yield from_bgr(grabbed[1])
         # A container's count is an estimate, a few frames off after trimming.
         if not stamps or len(stamps) < min(0.9 * count, count - 3):
             raise InputError(f"the video is cut short: {len(stamps)} of {count} frames decode.")

@@ -1,12 +1,13 @@
 """NIfTI, MetaImage and NRRD."""
 
 import math
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from isal import igzip, isal_zlib
 from numpy.typing import NDArray
 
 from segmeter.errors import InputError
@@ -32,10 +33,13 @@ def open_nifti(path: Path) -> Stored:
         affine[:3, 3] = 0
 
     def voxels() -> NDArray[Any]:
-        values = np.asarray(image.dataobj).T
-        return np.stack([values[name] for name in "RGB"], -1) if values.dtype.names else values
+        with (igzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            files = image.make_file_map({"image": stream})
+            values = np.asarray(image.from_file_map(files, mmap=False).dataobj).T
+        return np.stack([values[name] for name in "RGB"], -1) if coloured else values
 
-    stored = _stored("NIfTI", [path], image.shape, affine, voxels)
+    coloured = bool(image.get_data_dtype().names)
+    stored = _stored("NIfTI", [path], image.shape, affine, voxels, coloured=coloured)
     if not placed:
         stored.affine = None
     # Writers leave the time step at 1 when they know none.
@@ -62,16 +66,19 @@ def open_itk(path: Path) -> Stored:
     sequence = components not in (1, 3, 4)
 
     def voxels() -> NDArray[Any]:
-        values = np.asarray(itk.GetArrayFromImage(reader.Execute()))
+        image = reader.Execute()
+        # ITK's own buffer, writable, and alive for as long as the array is.
+        layout = itk.GetArrayViewFromImage(image).__array_interface__
+        layout["data"] = (layout["data"][0], False)
+        values = np.asarray(SimpleNamespace(__array_interface__=layout, owner=image))
         return np.moveaxis(values, -1, 0) if sequence else values
 
     # A detached header's pixels lie beside it, and count toward the source's hash.
     beside = [path.with_suffix(suffix) for suffix in (".raw", ".zraw", ".raw.gz")]
     files = [path, *(file for file in beside if file.is_file())]
     name = "MetaImage" if path.suffix.lower().startswith(".mh") else "NRRD"
-    return _stored(
-        name, files, (*size, components) if sequence else size, LPS_TO_RAS @ affine, voxels
-    )
+    size = (*size, components) if sequence else size
+    return _stored(name, files, size, LPS_TO_RAS @ affine, voxels, coloured=components in (3, 4))
 
 
 def _stored(
@@ -80,6 +87,8 @@ def _stored(
     size: tuple[int, ...],
     affine: NDArray[Any],
     voxels: Callable[[], NDArray[Any]],
+    *,
+    coloured: bool,
 ) -> Stored:
     """`size` runs from the fastest axis to the slowest; `voxels` gives them the other way round."""
     if len(size) < 2 or sum(length > 1 for length in size[2:]) > 1:
@@ -89,11 +98,11 @@ def _stored(
     shape = (int(np.prod(size[2:])), int(size[1]), int(size[0]))
 
     def frames() -> Iterator[Frame]:
-        values = voxels()
-        for frame in values.reshape(*shape, -1):
-            yield from_rgb(frame[..., :3]) if frame.shape[-1] > 1 else Frame(frame[..., 0])
+        for frame in voxels().reshape(*shape, -1):
+            yield from_rgb(frame[..., :3]) if coloured else Frame(frame[..., 0])
 
     stored = Stored(name, files, shape, frames)
+    stored.voxels = None if coloured else lambda: voxels().reshape(shape)
     # Deflation packs 1,032 to 1 at best; the readers would make room for the claim before they noticed.
     attached = len(files) > 1 or files[0].suffix.lower() not in (".mhd", ".nhdr")
     if attached and math.prod(shape) > 1100 * sum(file.stat().st_size for file in files):
@@ -120,8 +129,7 @@ def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[Any] | None) -
     image = nifti.Nifti1Image(labels.T, LPS_TO_RAS if affine is None else affine)
     image.header.set_xyzt_units("unknown" if affine is None else "mm")
     image.header.set_data_offset(352)
-    # Labels are long runs, which run-length deflation packs far sooner than nibabel's writer.
-    packer = zlib.compressobj(1, wbits=31, strategy=zlib.Z_RLE)
+    packer = isal_zlib.compressobj(1, wbits=31)
     with path.open("wb") as file:
         file.write(packer.compress(image.header.binaryblock.ljust(352, b"\0")))
         file.writelines(packer.compress(np.ascontiguousarray(frame).data) for frame in labels)

@@ -23,9 +23,9 @@ class Answer:
 
     def mask(self, shape: tuple[int, ...]) -> masks.Mask:
         """The largest piece, without holes, on the picture's own grid."""
-        mask, (where, piece) = np.zeros(shape, bool), self.window.piece(self.logits, shape)
-        mask[where] = piece
-        return mask
+        mask = np.zeros(shape, np.uint8)
+        self.window.paint(mask, self.logits, 1)
+        return mask.view(np.bool_)
 
     def box(self) -> Box | None:
         inside = masks.one_piece(self.logits > 0)

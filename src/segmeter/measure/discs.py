@@ -1,5 +1,6 @@
 """The method of discs on one traced frame."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -29,11 +30,11 @@ class Chamber:
     axis: Points
     discs: Points
 
-    @property
+    @functools.cached_property
     def length(self) -> float:
         return float(contour.spans(self.axis))
 
-    @property
+    @functools.cached_property
     def diameters(self) -> NDArray[np.float64]:
         return contour.spans(self.discs)
 
@@ -50,62 +51,62 @@ def chamber(
     labels: NDArray[Any], pixel: tuple[float, float], label: int = CAVITY
 ) -> Chamber | None:
     """The ventricle or the atrium of a (rows, cols) frame; None when too small to have a shape."""
-    mask = labels == label
-    if not mask.any():
+    box = Box.around(labels == label)
+    if min(box.height, box.width) < 3:
         return None
-    box = Box.around(mask)
-    points = contour.outline(mask, smoothing=max(2.0, box.size / 60))
-    if len(points) < _LEAST_POINTS or min(box.height, box.width) < 3:
+    radius = max(2, round(box.size / 40))
+    around = Box.centred(box.centre, box.height + 4 * radius, box.width + 4 * radius)
+    rows, cols = around.slices(labels.shape)
+    near = labels[rows, cols]
+    points = contour.outline(near == label, smoothing=max(2.0, box.size / 60))
+    if len(points) < _LEAST_POINTS:
         return None
-    on_ring = _on_mitral_ring(labels, points, box, label)
+    on_ring = _on_mitral_ring(near, points, radius, label)
+    points += (rows.start, cols.start)
     scaled = points * pixel
     wall = _wall_by_shape(scaled) if on_ring is None else _wall_beyond(scaled, on_ring)
     base = (wall[0] + wall[-1]) / 2
-    reach, ring = np.linalg.norm(wall - base, axis=1), wall[-1] - wall[0]
+    offsets, ring = wall - base, wall[-1] - wall[0]
+    reach = np.hypot(*offsets.T)
     # In a chamber wider than long, the farthest points are beside the hinges.
-    ahead = np.abs((wall - base) @ ring) < 0.7 * reach * np.linalg.norm(ring)
+    ahead = np.abs(offsets @ ring) < 0.7 * math.hypot(*ring) * reach
     reach = reach * ahead if ahead.any() else reach
     # On a round apex the single farthest point wanders; the middle of the far cap does not.
-    cap = np.maximum(reach - 0.985 * reach.max(), 0) * (
-        np.abs(np.arange(len(wall)) - reach.argmax()) < len(wall) / 8
-    )
-    direction = cap @ (wall - base)
-    direction /= np.linalg.norm(direction)
-    length = float(((wall - base) @ direction).max())
+    apex, span = int(reach.argmax()), len(wall) // 8
+    cap = slice(max(apex - span, 0), apex + span + 1)
+    direction = np.maximum(reach[cap] - 0.985 * reach[apex], 0) @ offsets[cap]
+    direction /= math.hypot(*direction)
+    length = float((offsets @ direction).max())
     centres = (np.arange(DISCS) + 0.5) * length / DISCS
     axis = np.array([base, base + length * direction])
     return Chamber(wall, axis, contour.chords(wall, base, direction, centres))
 
 
 def _on_mitral_ring(
-    labels: NDArray[Any], points: Points, box: Box, label: int
+    labels: NDArray[Any], points: Points, radius: int, label: int
 ) -> masks.Mask | None:
     """Which outline points face the other chamber, or at least no muscle; None with no such clue."""
-    radius = max(2, round(box.size / 40))
-    rows, cols = Box.centred(box.centre, box.height + 4 * radius, box.width + 4 * radius).slices(
-        labels.shape
-    )
-    near = labels[rows, cols]
-    at = tuple(
-        np.clip(points - (rows.start, cols.start), 0, np.subtract(near.shape, 1)).astype(int).T
-    )
+    pixels = points.astype(int)
+    top, left = np.maximum(pixels - radius, 0).T
+    bottom, right = np.minimum(pixels + radius + 1, labels.shape).T
 
-    def share(value: int) -> NDArray[Any]:
-        window = (2 * radius + 1, 2 * radius + 1)
-        return cv2.boxFilter(masks.as_bytes(near == value), cv2.CV_32F, window, normalize=False)[at]
+    def count(value: int) -> NDArray[Any]:
+        sums = cv2.integral(masks.as_bytes(labels == value))
+        return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
 
-    muscle = share(MYOCARDIUM)
-    clues = [share(ATRIUM if label == CAVITY else CAVITY) > muscle]
+    muscle = count(MYOCARDIUM)
+    clues = [count(ATRIUM if label == CAVITY else CAVITY) > muscle]
     if label == CAVITY:
         clues.append(muscle == 0)
-    return next((clue for clue in clues if 0.08 < clue.mean() < 0.45), None)
+    return next((c for c in clues if 0.08 < np.count_nonzero(c) / len(c) < 0.45), None)
 
 
 def _wall_beyond(points: Points, on_ring: masks.Mask) -> Points:
     """The longest stretch of the outline off the ring, with a hinge at each end."""
     marks = np.flatnonzero(on_ring)
-    gaps = np.diff(marks, append=marks[0] + len(points))
-    return np.roll(points, -marks[gaps.argmax()], axis=0)[: gaps.max() + 1]
+    gaps = np.concatenate([marks[1:], marks[:1] + len(points)]) - marks
+    first = marks[gaps.argmax()]
+    return points.take(np.arange(first, first + gaps.max() + 1), axis=0, mode="wrap")
 
 
 def _wall_by_shape(points: Points) -> Points:

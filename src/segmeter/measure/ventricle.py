@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from segmeter.algorithms import contour
 from segmeter.measure.beats import Beats, find_beats
 from segmeter.measure.discs import ATRIUM, CAVITY, Chamber, chamber, disc_volume
+from segmeter.parallel import each
 from segmeter.scan import Scan, Spacing
 
 BEAT_KEYS = (
@@ -60,14 +61,13 @@ def measure_plane(
 ) -> Plane:
     pixel = spacing or (scan.aspect, 1.0)
     known = {} if cache is None else cache
-    for frame, traced in enumerate(labels):
-        if frame not in known or known[frame][0] != (pixel, short_axis):
-            area = np.count_nonzero(traced == CAVITY) or np.nan
-            known[frame] = (
-                (pixel, short_axis),
-                area,
-                None if short_axis else chamber(traced, pixel),
-            )
+    basis = (pixel, short_axis)
+
+    def measure_frame(frame: int) -> None:
+        area = np.count_nonzero(labels[frame] == CAVITY) or np.nan
+        known[frame] = (basis, area, None if short_axis else chamber(labels[frame], pixel))
+
+    each(measure_frame, [f for f in range(len(labels)) if f not in known or known[f][0] != basis])
     areas = np.array([known[frame][1] for frame in range(len(labels))], float)
     chambers = [known[frame][2] for frame in range(len(labels))]
     sizes = (

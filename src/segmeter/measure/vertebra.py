@@ -27,6 +27,7 @@ class Body:
     heights: Points
     depth: float
     area: float
+    solidity: float
 
     @property
     def centre(self) -> Points:
@@ -75,7 +76,8 @@ def measure_body(
         levels = near @ down
         wall += np.outer(np.clip(wall @ down, levels.min(), levels.max()) - wall @ down, down)
     heights = np.array([walls[0], cuts[_MIDDLE].mean(axis=0), walls[1]])
-    return Body(heights, float(rear - front), np.count_nonzero(mask) * pixel[0] * pixel[1])
+    area = np.count_nonzero(mask) * pixel[0] * pixel[1]
+    return Body(heights, float(rear - front), area, contour.solidity(ring))
 
 
 def _first_axis(ring: Points, column: Points) -> Points:

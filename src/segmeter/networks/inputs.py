@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,8 +35,8 @@ Point = tuple[float, float]
 def standardise(picture: NDArray[Any]) -> NDArray[np.float32]:
     """Zero mean and unit deviation, so that gain and bit depth do not matter."""
     values = picture.astype(np.float32)
-    values -= values.mean()
-    values /= max(float(values.std()), 1e-12)
+    values -= cv2.mean(values)[0]
+    values /= max(cv2.norm(values) / values.size**0.5, 1e-12)
     return values
 
 

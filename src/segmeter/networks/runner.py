@@ -70,7 +70,9 @@ class Network:
     def __call__(self, pictures: NDArray[np.float32]) -> Prediction:
         """Run on (batch, channels, rows, cols), one picture at a time, which stays in cache."""
         outputs = [self.outputs(picture) for picture in pictures]
-        maps, verdicts = (np.concatenate(part) for part in zip(*outputs, strict=True))
+        maps, verdicts = (
+            outputs[0] if len(outputs) == 1 else map(np.concatenate, zip(*outputs, strict=True))
+        )
         return Prediction(maps, dict(zip(self._verdicts, verdicts.T, strict=True)))
 
 

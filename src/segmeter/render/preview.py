@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,7 +69,7 @@ def map_sheet(maps: Mapping[str, NDArray[Any]]) -> Canvas:
 
 
 def png(picture: Canvas) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
+    return bytes(imagecodecs.png_encode(picture, level=1, filter=imagecodecs.PNG.FILTER.SUB))
 
 
 def blank(height: int, width: int) -> Canvas:

@@ -66,11 +66,11 @@ def _numbered(case: Traced, bodies: masks.Mask) -> Traced:
     for source, target in ((2, _DISC), (3, _CANAL), (NOT_TRACED, NOT_TRACED)):
         mask[case.mask == source] = target
     pieces = [part for part in masks.parts(bodies) if part.sum() > 0.05 * bodies.sum() / 8]
-    pieces.sort(key=lambda part: -np.argwhere(part)[:, 0].mean())
+    pieces.sort(key=lambda part: -masks.centroid(part)[0])
     for label, part in enumerate(pieces, 1):
         mask[part] = label
     if len(pieces) > 2:
-        lowest, above = (np.argwhere(part).mean(axis=0) for part in pieces[:2])
+        lowest, above = (masks.centroid(part) for part in pieces[:2])
         (rows, cols), bend = lowest - above, np.radians(22)  # the column turns back at the sacrum
         step = 0.95 * np.array(
             [rows * np.cos(bend) - cols * np.sin(bend), rows * np.sin(bend) + cols * np.cos(bend)]

@@ -105,7 +105,7 @@ def _start_labels(start: Any, scan: Scan, frame: int) -> Any:
 
 def boxes_of(labels: Any) -> dict[str, Any]:
     """Prompts that ask for the same lesions again: their boxes, on the frame that shows most."""
-    frame = int(np.argmax([np.count_nonzero(plane) for plane in labels]))
+    frame = masks.fullest_frame(labels)
     present = np.unique(labels[frame][labels[frame] > 0])
     return {
         "frame": frame,

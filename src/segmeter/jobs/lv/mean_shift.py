@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from segmeter.algorithms import clustering, grey, masks
 from segmeter.algorithms.box_fit import elliptical_radius
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.algorithms.sequence import smooth_in_time, smoothing_reach
+from segmeter.algorithms.sequence import smoothed_at, smoothing_reach
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
 from segmeter.jobs.answer import Answer
@@ -150,8 +150,8 @@ def _detected(
             for b in (found.box if found else near for found in close)
         ]
     )
-    edges = smooth_in_time(edges, smoothing_reach(count, scan.times, continuity_of(scan)))
-    return [Box(*row) for row in edges.tolist()], seen.short_axis
+    reach = smoothing_reach(count, scan.times, continuity_of(scan))
+    return [Box(*smoothed_at(edges, f, reach).tolist()) for f in range(count)], seen.short_axis
 
 
 def filtered(picture: NDArray[Any], options: MeanShiftOptions) -> NDArray[Any]:

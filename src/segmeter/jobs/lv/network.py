@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms import masks
 from segmeter.algorithms.scan_region import ScanRegion
-from segmeter.algorithms.sequence import FEWEST_FOR_SMOOTHING, smooth_in_time, smoothing_reach
+from segmeter.algorithms.sequence import (
+    FEWEST_FOR_SMOOTHING,
+    smoothed_at,
+    smoothing_reach,
+)
 from segmeter.algorithms.window import Box, Window
 from segmeter.errors import InputError
 from segmeter.jobs.answer import mean_map
@@ -83,13 +87,17 @@ def trace(
     belief = {name: (float(opinions[name].mean()) + _mean(overview, name)) / 2 for name in opinions}
     if view is None and max(belief["long_axis"], belief["short_axis"]) < _NO_HEART:
         return tracing, None
-    logits = np.concatenate([prediction.maps for prediction in predictions])
-    if options.smooth_in_time:
-        logits = smooth_in_time(logits, smoothing_reach(count, scan.times, continuity_of(scan)))
     behind = _probe_behind_atrium(region, flips)
     named = name_view(view, belief, tracing.remarks, probe_behind_atrium=behind)
-    each(lambda f: _paint(tracing.labels[f], close, logits[f], region, named), range(count))
-    tracing.soft = {frame: [(close, logits[frame, 0])] for frame in range(count)}
+    maps = [prediction.maps[0] for prediction in predictions]
+    reach = smoothing_reach(count, scan.times, continuity_of(scan)) if options.smooth_in_time else 0
+
+    def paint(frame: int) -> None:
+        logits = smoothed_at(maps, frame, reach)
+        _paint(tracing.labels[frame], close, logits, region, named)
+        tracing.soft[frame] = [(close, logits[0].copy())]
+
+    each(paint, range(count))
     if np.percentile(opinions["dice"], 25) < _LEAST_DICE:
         tracing.remarks.doubt(
             "The walls are hard to make out, and the network is unsure of its contour."
@@ -102,7 +110,7 @@ def _sector_about(ventricle: Box) -> Box:
 
 
 def _look(network: Network, window: Window, pictures: list[NDArray[Any]]) -> Prediction:
-    return network(np.stack([standardise(window.cut(picture)) for picture in pictures])[:, None])
+    return network(np.array([standardise(window.cut(picture)) for picture in pictures])[:, None])
 
 
 def _mean(prediction: Prediction, verdict: str) -> float:
@@ -160,15 +168,14 @@ def _paint(
     # Neighbours share a border where both are near a half: the heart is whatever any of them is.
     cavity, muscle, atrium = logits
     heart = logit(probability(logits).sum(axis=0))
+    ventricle = np.maximum(cavity, muscle)
     margins = {
-        MYOCARDIUM: np.maximum(cavity, muscle) - atrium,
-        ATRIUM: atrium - np.maximum(cavity, muscle)
-        if view != "short-axis"
-        else -np.ones_like(heart),
+        MYOCARDIUM: ventricle - atrium,
+        ATRIUM: atrium - ventricle,
         CAVITY: cavity - np.maximum(muscle, atrium),
     }
     for label, margin in margins.items():
-        where, piece = close.piece(np.minimum(margin, heart), labels.shape)
-        np.putmask(
-            labels[where], piece if region.seam is None else piece & region.mask[where], label
-        )
+        if label != ATRIUM or view != "short-axis":
+            close.paint(labels, np.minimum(margin, heart), label)
+    if region.seam is not None:
+        labels *= region.mask

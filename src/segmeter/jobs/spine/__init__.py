@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from segmeter.algorithms import masks
 from segmeter.errors import InputError
 from segmeter.io.dataset import untraced_in
 from segmeter.jobs.arguments import checked_labels, checked_scan, choose_method, numbered_parts
@@ -130,7 +131,7 @@ def _viewed(scan: Scan, anterior: str | None) -> Sagittal:
 
 
 def _by_canal(scan: Scan, view: Sagittal, tracing: Tracing) -> Sagittal:
-    middle = int((tracing.labels > 0).sum(axis=(1, 2)).argmax())
+    middle = masks.fullest_frame(tracing.labels)
     side = canal_side(scan.frames[middle], tracing.labels[middle])
     if tracing.labels.any() and abs(side) < 0.5:
         tracing.remarks.doubt(_UNSURE_OF_SIDE)

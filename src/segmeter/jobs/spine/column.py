@@ -99,7 +99,7 @@ def vertebrae_of(
         if vertebra.body is None:
             remarks.doubt(f"Body {vertebra.label} has no shape that can be measured.")
         elif (
-            contour.solidity(contour.outline(mask)) < 0.62
+            vertebra.body.solidity < 0.62
             or not 0.6 < vertebra.body.depth / vertebra.heights.max() < 5
         ):
             remarks.doubt(f"Body {vertebra.label} is not shaped like a vertebral body.")

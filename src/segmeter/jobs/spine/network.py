@@ -129,7 +129,7 @@ def trace(
     pieces, sacrum, verdicts = zip(*each(close_look, range(len(slices)), progress), strict=True)
     labels = nothing.labels
     labels[:, where[0], where[1]] = stack_bodies(np.array(pieces), aspect)
-    middle = int((labels > 0).sum(axis=(1, 2)).argmax())
+    middle = masks.fullest_frame(labels)
     if side_known:
         side_belief = 1 - verdicts[middle]["mirrored"]
     found = _sacrum_below(labels[:, where[0], where[1]], np.array(sacrum), size)
@@ -182,9 +182,9 @@ def _pieces(body: NDArray[Any], core: NDArray[Any]) -> NDArray[Any]:
 def _sacrum_below(labels: NDArray[Any], sacrum: NDArray[Any], size: float) -> bool:
     """Whether the sacrum's mark lies directly under the lowest body, in that body's fullest slice."""
     lowest = labels == 1
-    index = int(lowest.sum(axis=(1, 2)).argmax())
+    index = masks.fullest_frame(lowest)
     mark = masks.one_piece(sacrum[index] & (labels[index] == 0))
     if not lowest.any() or mark.sum() < 0.06 * size**2:
         return False
-    step = np.argwhere(mark).mean(axis=0) - np.argwhere(lowest[index]).mean(axis=0)
+    step = masks.centroid(mark) - masks.centroid(lowest[index])
     return bool(step[0] > 0 and np.hypot(*step) < 1.7 * size)

@@ -89,7 +89,9 @@ def canal_side(picture: NDArray[Any], labels: NDArray[Any]) -> float:
     The canal is even along the column and has sharp walls, where the tissue in front is neither;
     and the bodies of a lumbar spine bow away from it.
     """
-    boxes = [Box.around(labels == label) for label in np.unique(labels)[1:]]
+    boxes = [
+        Box.around(labels == label) for label in np.flatnonzero(np.bincount(labels[labels > 0]))
+    ]
     if len(boxes) < 3:
         return 0.0
     rows, cols = np.array(sorted(box.centre for box in boxes)).T
@@ -97,8 +99,10 @@ def canal_side(picture: NDArray[Any], labels: NDArray[Any]) -> float:
     curve = np.polyfit(rows, cols, 2)
     down = np.linspace(rows[0], rows[-1], 64)
     across = np.polyval(curve, down)[:, None] + depth * np.linspace(-2.5, 2.5, 81)
-    smooth = grey.blur(grey.stretch(picture, 1), depth / 30)
+    smooth = grey.blur(picture, depth / 30)
     strip = smooth[down.astype(int)[:, None], np.clip(across, 0, picture.shape[1] - 1).astype(int)]
+    low, high = np.percentile(picture[::4, ::4], [1, 99])
+    strip = np.clip((strip - low) * (255 / max(high - low, 1e-12)), 0, 255)
     walls = np.abs(np.diff(np.median(strip, axis=0)))
     sharper = np.log((walls[48:].sum() + 5) / (walls[:32].sum() + 5))
     bow = curve[0] * np.ptp(rows) / 0.25

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter.algorithms import masks
+
 _LEAST_SHARED = 0.45
 
 
@@ -25,9 +27,9 @@ def stack_bodies(pieces: NDArray[Any], aspect: float = 1.0) -> NDArray[np.uint8]
     Bodies grow outward from their largest piece. Only the main column is kept, so slices beside
     the spine grow none of their own.
     """
-    areas = [np.bincount(plane.ravel(), minlength=1) for plane in pieces]
+    areas = [np.bincount(plane[plane > 0], minlength=1) for plane in pieces]
     waiting = sorted(
-        ((area[p], s, int(p)) for s, area in enumerate(areas) for p in np.flatnonzero(area) if p),
+        ((area[p], s, int(p)) for s, area in enumerate(areas) for p in np.flatnonzero(area)),
         reverse=True,
     )
     taken: set[tuple[int, int]] = set()
@@ -53,7 +55,7 @@ def stack_bodies(pieces: NDArray[Any], aspect: float = 1.0) -> NDArray[np.uint8]
         stacks.append(
             _Stack(
                 members,
-                np.argwhere(seed).mean(axis=0) * (aspect, 1),
+                masks.centroid(seed) * (aspect, 1),
                 float(np.sqrt(area * aspect)),
                 volume,
             )
