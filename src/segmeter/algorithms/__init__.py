@@ -8,7 +8,6 @@ from typing import Any
 
 _MODULES = {
     "active_contours": "chan_vese local_gaussian_fitting region_scalable_fitting selective_local_global",
-    "blobs": "region_at salient_region",
     "clustering": "density_peaks fuzzy_c_means k_means mixture_density",
     "contour": "outline",
     "cosegmentation": "Energy cosegment pose_radius",
@@ -19,6 +18,7 @@ _MODULES = {
     "masks": "trace_outlines",
     "max_flow": "GridCut",
     "mean_shift": "grow_region mean_shift_filter neighbour_bandwidth range_bandwidth spatial_bandwidth",
+    "saliency": "region_at salient_region",
     "scan_region": "find_scan_region",
     "vertebra_shapes": "best_chain candidate_bodies close_gaps masked_filter select_by_aspect",
 }

@@ -1,7 +1,6 @@
-"""Candidate lesions from thresholds, and how much each looks like one.
+"""Thresholded blobs as guesses at a lesion, each with features that say how much it looks like one.
 
-This serves the level set's click and stands in for the saliency model of Shao et al., whose details
-are not published. Pictures are about 128 pixels a side with grey levels of 0 to 255.
+Pictures are about 128 pixels a side with grey levels of 0 to 255.
 """
 
 from collections.abc import Iterator
@@ -9,86 +8,36 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from segmeter.algorithms import grey, masks
+from segmeter.algorithms.ellipses import shares_of
 from segmeter.algorithms.grey import Picture
 from segmeter.algorithms.jit import kernel
 from segmeter.algorithms.window import Box, Slices
 
-SIZE = 128
 _RING = 4
-
-# In the order of `_features`: contrast, rim gradient, grey, deviation, area and its square,
-# circularity, rim on the border, depth and its square, distance from the middle, brightness above and
-# below, tallness and its square.
-SALIENCY_WEIGHTS = np.array([7.5, 2.5, -2.5, 0, 1.5, 0, 5, -20, 0, -27.5, -27.5, 0, 0, 0, 0])
-# Fitted on the `train` split by `python -m benchmarks.tune_blobs`. A click has three more: its
-# depth in the blob, its distance from the blob's centre, and the share of the rim on the window.
-CLICK_WEIGHTS = np.array(
-    [
-        -0.23,
-        1.27,
-        0.02,
-        0.68,
-        0.69,
-        -0.23,
-        0.98,
-        -2.73,
-        -3.55,
-        -3.96,
-        -5.04,
-        1.38,
-        1.71,
-        -0.6,
-        -0.23,
-        0.39,
-        -0.32,
-        -1.04,
-    ]
-)
 
 
 class Blob(NamedTuple):
+    """`features` are contrast, rim gradient, grey, deviation, area and its square, circularity, rim
+    on the border, depth and its square, distance from the middle, brightness above and below, and
+    tallness and its square. A click adds its depth in the blob, its distance from the blob's centre,
+    and the share of the rim that lies on the window."""
+
     where: Slices
     mask: masks.Mask
     features: NDArray[np.float64]
 
 
-class Saliency(NamedTuple):
-    """Each pixel's share of the candidates' votes, and the rough lesion that they agree on."""
-
-    votes: Picture
-    mask: masks.Mask
-
-
-def salient_region(image: ArrayLike) -> Saliency:
-    """The most lesion-like dark region. It outlines something in any picture: it is no detector."""
-    picture = grey.as_picture(image)
-    return vote(list(dark_blobs(picture)), SALIENCY_WEIGHTS, picture.shape)
-
-
-def region_at(image: ArrayLike, pixel: tuple[int, int]) -> Saliency:
-    """The most lesion-like region under a (row, col) pixel: dark, or else bright."""
-    picture = grey.as_picture(image)
-    return vote(list(blobs_at(picture, pixel)), CLICK_WEIGHTS, picture.shape)
-
-
-def vote(blobs: list[Blob], weights: NDArray[Any], shape: tuple[int, ...]) -> Saliency:
-    votes = np.zeros(shape, np.float32)
-    if blobs:
-        scores = np.array([blob.features for blob in blobs]) @ weights
-        shares = np.exp(scores - scores.max())
-        for blob, share in zip(blobs, shares / shares.sum(), strict=True):
-            if share > 1e-3:
-                votes[blob.where] += share * blob.mask
-    return Saliency(votes, agreed(votes))
-
-
-def agreed(votes: Picture) -> masks.Mask:
-    return masks.fill_holes(
-        masks.part_overlapping(votes > 0.42 * votes.max(), votes > 0.9 * votes.max())
-    )
+def votes(blobs: list[Blob], weights: Any, shape: tuple[int, ...]) -> Picture:
+    """Each pixel's share of the blobs, by their weighted features."""
+    total = np.zeros(shape, np.float32)
+    shares = shares_of(np.array([blob.features for blob in blobs]), weights) if blobs else []
+    for blob, share in zip(blobs, shares, strict=True):
+        if share > 1e-3:
+            total[blob.where] += share * blob.mask
+    return total
 
 
 def dark_blobs(picture: Picture) -> Iterator[Blob]:

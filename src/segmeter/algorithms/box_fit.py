@@ -2,56 +2,41 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.algorithms import grey
+from segmeter.algorithms.ellipses import Ellipses, shares_of, spread
 from segmeter.algorithms.window import Box
 
-_ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-_TIGHT, _LOOSE = 96, 224
-_SHARPNESS = 9.0
-_BAND = 0.13
+# A weight for each of a guess's features, fitted on `train` by `python -m benchmarks.tune_guesses`.
+ELLIPSE_IN_BOX = [3.77, 1.59, 6.45, -0.49, 0.28, -1.25, -0.57, -2.24, 0.8, -3.67, -3.58]  # fmt: skip
+
+# Ways to draw a box, with care or at a glance: each side's margin in lesion widths, and a lean.
+_WAYS = spread(320, 6)
+_CAREFUL = np.arange(320) < 64
+_BEFORE, _AFTER = np.split(
+    np.where(_CAREFUL, 0.04 * _WAYS[:4] - 0.02, 0.27 * _WAYS[:4] - 0.05).T, 2, axis=1
+)
+_LEANS = 0.65 * (_WAYS[4] + _WAYS[5] - 1)
 
 
-def _margins() -> NDArray[np.float32]:
-    """Ways to draw a box, as each side's margin in lesion widths: with care, or at a glance."""
-    spread = (0.5 + np.arange(1, _LOOSE + 1)[:, None] * 1.1673 ** -np.arange(1.0, 5.0)) % 1
-    return np.concatenate([-0.03 + 0.06 * spread[:_TIGHT], -0.05 + 0.27 * spread]).astype(
-        np.float32
-    )
-
-
-_MARGINS = _margins()
-# Each way is tried at its own lean: the correlation of row with column along the ellipse.
-_LEANS = 1.3 * ((np.arange(len(_MARGINS))[:, None] * [0.7549, 0.5698] % 1).mean(axis=1) - 0.5)
-_RIMS = np.stack(
-    [np.sin(_ANGLES + 0 * _LEANS[:, None]), np.cos(_ANGLES - np.arcsin(_LEANS[:, None]))], axis=1
-).astype(np.float32)
+def ellipses_in(picture: NDArray[Any], box: Box) -> tuple[Ellipses, NDArray[Any]]:
+    """The ellipses that a box may mean, with their features."""
+    sides = (box.height, box.width) / (1 + _BEFORE + _AFTER)
+    guesses = Ellipses((box.top, box.left) + (_BEFORE + 0.5) * sides - 0.5, sides / 2, _LEANS)
+    smooth = grey.blur(grey.stretch(picture, 1), 0.025 * box.size)
+    margin = (_BEFORE + _AFTER).mean(axis=1)
+    return guesses, np.column_stack([*guesses.evidence(smooth), _CAREFUL, margin, _LEANS**2])
 
 
 def fitted_radius(picture: NDArray[Any], box: Box) -> NDArray[np.float32]:
-    """`elliptical_radius` for the mean of the ellipses that a box may mean, weighted by their edges."""
-    before, after = _MARGINS[:, :2], _MARGINS[:, 2:]
-    sides = np.array([box.height, box.width], np.float32) / (1 + before + after)
-    starts = np.array([box.top, box.left], np.float32) + before * sides
-    centres, radii = starts + sides / 2 - 0.5, sides / 2
-    smooth = grey.blur(picture, 0.03 * box.size)
-    smooth = smooth / max(float(smooth[box.slices(smooth.shape)].std()), 1e-12)
-
-    def along(scale: float) -> NDArray[Any]:
-        points = centres[:, :, None] + scale * radii[:, :, None] * _RIMS
-        return cv2.remap(
-            smooth, points[:, 1], points[:, 0], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-
-    evidence = np.abs(np.tanh(along(1 + _BAND) - along(1 - _BAND)).mean(axis=1))
-    weights = np.exp(_SHARPNESS * (evidence - evidence.max()) / (evidence.max() + 0.1))
-    edges = weights @ np.hstack([starts, starts + sides]) / weights.sum()
-    return elliptical_radius(
-        picture.shape, Box(*edges.tolist()), float(weights @ _LEANS / weights.sum())
-    )
+    """`elliptical_radius` for the mean of the ellipses that a box may mean, by their evidence."""
+    guesses, features = ellipses_in(picture, box)
+    shares = shares_of(features, ELLIPSE_IN_BOX)
+    (row, col), sides = (shares @ guesses.centres + 0.5).tolist(), 2 * shares @ guesses.radii
+    fitted = Box.centred((row, col), *sides.tolist())
+    return elliptical_radius(picture.shape, fitted, float(shares @ guesses.leans))
 
 
 def elliptical_radius(shape: tuple[int, ...], box: Box, lean: float = 0.0) -> NDArray[np.float32]:

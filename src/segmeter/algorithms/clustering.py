@@ -37,6 +37,10 @@ def density_peaks(image: ArrayLike, count: int | None = None) -> NDArray[np.floa
     stands out by a hundredth of the highest.
     """
     counts, levels, _ = binned(image)
+    return _peaks(counts, levels, count)
+
+
+def _peaks(counts: Counts, levels: NDArray[Any], count: int | None) -> NDArray[np.float64]:
     total, mean = counts.sum(), np.average(levels, weights=counts)
     deviation = np.sqrt(np.average((levels - mean) ** 2, weights=counts))
     quartiles = _quantiles(counts, levels, [0.25, 0.75])
@@ -72,7 +76,7 @@ def fuzzy_c_means(
     It starts at `density_peaks`, which also set the number when `clusters` is None.
     """
     counts, levels, bins = binned(image)
-    centres = density_peaks(image, clusters) if start is None else np.array(start, float)
+    centres = _peaks(counts, levels, clusters) if start is None else np.array(start, float)
     objective, iterations = np.inf, 0
     while iterations < max_iterations:
         iterations += 1
@@ -150,4 +154,4 @@ def _assigned(
 ) -> Clusters:
     centres = np.sort(centres)
     nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, levels).astype(np.uint8)
-    return Clusters(centres, nearest[bins], iterations)
+    return Clusters(centres, nearest.take(bins), iterations)

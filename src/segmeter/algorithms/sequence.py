@@ -69,7 +69,7 @@ def smoothed_at(
         return values[index]
     start = min(max(index - reach, 0), len(values) - span)
     weights = _parabola_weights(span)[index - start]
-    return sum(weight * values[start + step] for step, weight in enumerate(weights))
+    return np.asarray(sum(weight * values[start + step] for step, weight in enumerate(weights)))
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from segmeter.algorithms.window import Box, Slices
 ROWS = 256
 """`candidate_bodies` expects a lumbar field of view resampled to this many rows."""
 _NODE_COST = 0.09
-_SACRAL_LEAN = 30
+_SACRAL_LEAN = 27
 
 
 class Candidate(NamedTuple):
@@ -72,8 +72,10 @@ def candidate_bodies(
             masks.as_bytes(masks.erode(solid, radius)), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
         )
         for rim in rims:
-            area, box = -cv2.contourArea(rim, oriented=True), cv2.boundingRect(rim)
-            if 35 <= area <= 1400 and box[2] < 52 and box[3] < 44 and (area, box) not in seen:
+            if not 35 <= (area := -cv2.contourArea(rim, oriented=True)) <= 1400:
+                continue
+            box = cv2.boundingRect(rim)
+            if box[2] < 52 and box[3] < 44 and (area, box) not in seen:
                 seen.add((area, box))
                 if candidate := _scored(rim, radius + 1, picture, gradient, ridge):
                     found.append(candidate)
@@ -110,15 +112,19 @@ def best_chain(candidates: Sequence[Candidate]) -> list[Candidate]:
     chain = [int(worth.argmax())]
     while above[chain[-1]] >= 0:
         chain.append(int(above[chain[-1]]))
-    while len(chain) > 3 and abs(lean[chain[0], chain[1]]) > _SACRAL_LEAN:
-        del chain[0]  # below the lumbar spine the column turns sharply back
+    # Below the lumbar spine the column turns back; the less box-like a piece, the less it may.
+    while len(chain) > 3 and abs(lean[chain[0], chain[1]]) > _SACRAL_LEAN * min(
+        2 * score[chain[0]], 1
+    ):
+        del chain[0]
     return [ordered[index] for index in reversed(chain)] if len(chain) > 1 else []
 
 
 def _without_specks(mask: masks.Mask) -> masks.Mask:
     filled = masks.as_bytes(mask).copy()
-    rims, _ = cv2.findContours(filled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    holes = [rim for rim in rims if 0 < cv2.contourArea(rim, oriented=True) < 40]
+    rims, nesting = cv2.findContours(filled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    inner = np.flatnonzero(nesting[0, :, 3] >= 0).tolist() if rims else []
+    holes = [rims[index] for index in inner if cv2.contourArea(rims[index]) < 40]
     return cv2.fillPoly(filled, holes, 1).view(np.bool_) if holes else mask
 
 

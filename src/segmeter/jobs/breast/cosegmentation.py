@@ -118,12 +118,12 @@ def _boxed(frame: NDArray[Any], box: Box, size: int) -> Start:
 
 
 def _salient(scan: Scan, whole: Box, progress: Progress | None) -> list[Start]:
-    from segmeter.algorithms import blobs
+    from segmeter.algorithms import saliency
 
-    window = Window.scaled(whole, blobs.SIZE / whole.size, scan.aspect)
+    window = Window.scaled(whole, saliency.SIZE / whole.size, scan.aspect)
     votes = np.array(
         each(
-            lambda frame: blobs.salient_region(grey.stretch(window.cut(frame), 0.2)).votes,
+            lambda frame: saliency.salient_region(grey.stretch(window.cut(frame), 0.2)).votes,
             list(scan.frames),
             progress,
         )
@@ -132,5 +132,5 @@ def _salient(scan: Scan, whole: Box, progress: Progress | None) -> list[Start]:
     for frame, own in enumerate(votes):
         # A sweep holds one tumour: what the neighbours see settles a frame's doubts.
         pooled = own + votes[max(frame - 3, 0) : frame + 4].mean(axis=0)
-        starts.append(Start(window, grey.blur(blobs.agreed(pooled), 0.8)))
+        starts.append(Start(window, grey.blur(saliency.agreed(pooled), 0.8)))
     return starts

@@ -127,15 +127,15 @@ def trace(
 
 
 def _box_at(picture: NDArray[Any], prompt: Prompt, whole: Box) -> Box:
-    from segmeter.algorithms import blobs
+    from segmeter.algorithms import saliency
 
-    window = Window.scaled(whole, blobs.SIZE / whole.size)
+    window = Window.scaled(whole, saliency.SIZE / whole.size)
     row, col = (
         np.clip(window.to_grid(np.array(prompt.include[0])), 0, np.subtract(window.shape, 1))
         .astype(int)
         .tolist()
     )
-    found = blobs.region_at(grey.stretch(window.cut(picture), 0.2), (row, col)).mask
+    found = saliency.region_at(grey.stretch(window.cut(picture), 0.2), (row, col)).mask
     return window.bounds(
         Box.around(found).scaled(0.93) if found.any() else Box.centred((row, col), 35, 46)
     )
