@@ -11,7 +11,7 @@ GROUPS = {
     "spine": "spine.network spine.collapsed_and_paired spine.clustering",
     "review": "review.flags",
     "training": "training.fine_tuning training.int8",
-    "speed": "kernels.kernels kernels.methods kernels.sam speed.jobs speed.start_up speed.files batch.throughput batch.killed viewer.latency",
+    "speed": "kernels.kernels kernels.methods kernels.sam speed.jobs speed.shares speed.start_up files.readers files.writers batch.throughput batch.killed viewer.calls viewer.latency",
 }
 
 parser = argparse.ArgumentParser(

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import breast
 from benchmarks.common import table
-from benchmarks.speed import command
+from benchmarks.processes import command
 from tests import phantoms
 
 
@@ -39,9 +39,10 @@ def rows_of(folder):
 def throughput():
     rows = []
     with tempfile.TemporaryDirectory() as name:
-        for count, workers in ((200, 1), (200, 2), (2000, 2)):
+        damaged = set()
+        for count, workers in ((200, 1), (200, 2), (2000, 1), (2000, 2)):
             inputs, output = Path(name, f"in{count}"), Path(name, f"out{count}-{workers}")
-            damaged = export(inputs, count)
+            damaged = export(inputs, count) if workers == 1 else damaged
             spent, peak = command(
                 "breast",
                 inputs,

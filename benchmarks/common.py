@@ -1,7 +1,7 @@
 """Scoring, timing and printing for the benchmarks."""
 
 import os
-import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +35,23 @@ def dice(found, truth, untraced=None):
 def seconds(work, repeats=5):
     """The median of warm runs."""
     work()
+    return float(np.median(timeit.repeat(work, number=1, repeat=repeats)))
+
+
+def milliseconds(spent):
+    return f"{1000 * spent:.{0 if spent > 0.01 else 1 if spent > 0.001 else 2}f}"
+
+
+def against(ours, peer, theirs):
+    """Cells for our milliseconds, the peer, its milliseconds, and how many times faster we are.
+
+    The two take turns for about a second, so that the machine's moods touch both alike.
+    """
     times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times))
+    while len(times) < 25 and sum(map(sum, times)) < 1.2:
+        times.append((seconds(ours, 3), timeit.timeit(theirs, number=1)))
+    own, other = np.median(times[1:] or times, axis=0)
+    return milliseconds(own), peer, milliseconds(other), f"{other / own:.1f}"
 
 
 def save_worst(name, entries):

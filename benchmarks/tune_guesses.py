@@ -29,7 +29,7 @@ def _of_ellipses(guesses, features, truth):
     """Each one's Dice, from rings of equal area."""
     areas = np.pi * guesses.radii.prod(axis=1) * np.sqrt(1 - guesses.leans**2)
     rings = np.sqrt((np.arange(8) + 0.5) / 8)
-    inside = np.mean([guesses.sampled(truth, scale).mean(axis=1) for scale in rings], axis=0)
+    inside = np.mean([guesses.sampled(truth, scale).mean(axis=0) for scale in rings], axis=0)
     return features, np.minimum(2 * inside * areas / (areas + truth.sum()), 1)
 
 

@@ -1,4 +1,4 @@
-"""The viewer, timed in Chromium from the gesture to the painted frame."""
+"""The viewer: its calls, and in Chromium the time from a gesture to the painted frame."""
 
 import shutil
 import tempfile
@@ -9,8 +9,10 @@ import numpy as np
 
 import segmeter
 from benchmarks import browser as web
-from benchmarks.common import table
-from benchmarks.speed import cine, sweep
+from benchmarks.clips import cine, sweep
+from benchmarks.common import milliseconds, seconds, table
+from segmeter.viewer.api import Api
+from segmeter.viewer.workspace import Workspace
 from tests import phantoms
 
 _STOPWATCH = """() => {
@@ -23,6 +25,41 @@ _STOPWATCH = """() => {
     else window.laps.push(performance.now() - window.began);
   })).observe(canvas, {attributeFilter: ["data-revision", "data-frame"], attributeOldValue: true});
 }"""
+
+
+def calls():
+    columns = []
+    for count in (30, 300):
+        with tempfile.TemporaryDirectory() as name:
+            source = phantoms.dicom(Path(name, "cine.dcm"), cine(count), FrameTime=20)
+            columns.append(_calls(segmeter.run_batch("lv", source, Path(name, "out")).folder))
+    rows = [(call, *(column[call] for column in columns)) for call in columns[0]]
+    table("The viewer's calls, ms", ("call", "30 frames", "300 frames"), rows)
+
+
+def _calls(folder):
+    workspace = Workspace([folder], folder)
+    api, (key,), span = Api(workspace), workspace.items, {"start": 0, "count": 16}
+    strokes = ({"kind": "brush", "points": [(430, row), (490, row)]} for row in range(200, 400, 8))
+
+    def edit(change):
+        return api.edit(key, change | {"revision": workspace.open(key).revision})
+
+    work = {
+        "open a case": lambda: (workspace.forget(key), api.case(key, {})),
+        "16 frames' contours": lambda: api.contours(key, span),
+        "a brush stroke, measured and saved": lambda: edit(next(strokes)),
+        "undo": lambda: edit({"kind": "undo"}),
+        "accept": lambda: edit({"kind": "sign", "state": "accepted"}),
+        "accept, then export NIfTI": lambda: (
+            edit({"kind": "sign", "state": "accepted"}),
+            api.export(key, {"format": "nifti"}),
+        ),
+        "compare with the network": lambda: api.compare(key, {"method": "network"}),
+    }
+    times = {name: milliseconds(seconds(call, 3)) for name, call in work.items()}
+    workspace.flush()
+    return times
 
 
 def _gestures(page, gesture, count=12):

@@ -7,6 +7,7 @@ from skimage import filters
 
 from segmeter import InputError, algorithms, metrics
 from segmeter.algorithms import contour, masks
+from segmeter.algorithms.box_fit import fitted_radius
 from segmeter.algorithms.sequence import smoothed_at
 from segmeter.algorithms.window import Box, Window
 from tests.phantoms import ellipse, speckled
@@ -44,6 +45,20 @@ def test_an_unsmoothed_outline_passes_once_through_each_outer_edge(random, level
     ring = contour.outline(mask, smoothing=0)
     assert sorted(ring.tolist()) == sorted(edges.tolist())
     assert np.linalg.norm(ring - np.roll(ring, 1, axis=0), axis=1).max() <= 1
+
+
+@given(seeds, st.sampled_from([40, 215]), st.floats(0, 0.3))
+def test_a_box_is_fitted_to_its_dark_or_bright_lesion_however_loose(random, level, slack):
+    picture = np.where(TRUTH, level, 128) + random.normal(0, 10, TRUTH.shape)
+    fitted = fitted_radius(picture, Box.around(TRUTH).scaled(1 + slack)) < 1
+    assert metrics.dice(fitted, TRUTH) > 0.88
+
+
+def test_a_click_finds_a_lesion_that_no_threshold_parts_from_its_shadow():
+    lesion = ellipse((112, 146), (42, 70), (17, 25))
+    picture = np.where(lesion, 60.0, 160)
+    picture[42:, 58:82] = 60
+    assert metrics.dice(algorithms.region_at(picture, (38, 66)).mask, lesion) > 0.85
 
 
 def test_smoothing_in_time_keeps_a_parabolas_peak():

@@ -30,6 +30,13 @@ def review(tmp_path):
     return opened(saved(tmp_path, LESION[None]))
 
 
+def test_another_method_keeps_what_the_reader_chose(tmp_path, demo_result):
+    review = opened(demo_result.save(tmp_path / "case"))
+    review.choose(bsa=1.8, view="2ch")
+    review.rerun("network")
+    assert (review.result.choices["bsa"], review.result.measurements["view"]) == (1.8, "2ch")
+
+
 def test_brush_erase_and_pull_move_the_contour(review):
     apply(review, {"kind": "brush", "points": [(180, 90), (210, 90)], "radius": 6})
     apply(review, {"kind": "erase", "points": [(112, 90)], "radius": 10})

@@ -96,7 +96,7 @@ def overlap(
     """Count pixels, leaving out those where `ignore` is true."""
     first, second = _pair(found, reference, label, ignore)
     counted = first.size - (0 if ignore is None else int(np.count_nonzero(ignore)))
-    both, ours, theirs = (int(np.count_nonzero(mask)) for mask in (first & second, first, second))
+    both, ours, theirs = map(_count, (first & second, first, second))
     return Overlap(both, ours - both, theirs - both, counted - ours - theirs + both)
 
 
@@ -161,6 +161,12 @@ def psnr(picture: ArrayLike, clean: ArrayLike, peak: float = 255.0) -> float:
     _same_shape(first, second)
     error = float(np.mean((first - second) ** 2))
     return 10 * math.log10(peak**2 / error) if error else math.inf
+
+
+def _count(mask: NDArray[np.bool_]) -> int:
+    if mask.ndim == 2 and 0 < mask.size < 2**31:  # what OpenCV can count, it counts twice as fast
+        return int(cv2.countNonZero(mask.view(np.uint8)))
+    return int(np.count_nonzero(mask))
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -33,7 +33,9 @@ class Blob(NamedTuple):
 def votes(blobs: list[Blob], weights: Any, shape: tuple[int, ...]) -> Picture:
     """Each pixel's share of the blobs, by their weighted features."""
     total = np.zeros(shape, np.float32)
-    shares = shares_of(np.array([blob.features for blob in blobs]), weights) if blobs else []
+    if not blobs:
+        return total
+    shares = shares_of(np.array([blob.features for blob in blobs]), weights)
     for blob, share in zip(blobs, shares, strict=True):
         if share > 1e-3:
             total[blob.where] += share * blob.mask

@@ -34,9 +34,18 @@ def outline(mask: masks.Mask, smoothing: float = 2.0) -> Points:
     It runs through the middles of the pixel edges, so it encloses the part's own area, and is
     smoothed over `smoothing` of those, so that its length is not the staircase's.
     """
+    return outlines(mask, smoothing, most=1)[0]
+
+
+def outlines(mask: masks.Mask, smoothing: float = 2.0, *, most: int) -> list[Points]:
+    """The `outline` of each part, the longest first."""
     left, top, width, height = cv2.boundingRect(masks.as_bytes(mask))
-    rim = max(masks.trace_outlines(mask[top : top + height, left : left + width]), key=len)
-    rim = np.add(rim, (top, left))
+    rims = masks.trace_outlines(mask[top : top + height, left : left + width]) if width else []
+    rims.sort(key=len, reverse=True)
+    return [_around(np.add(rim, (top, left)), smoothing) for rim in rims[:most]]
+
+
+def _around(rim: NDArray[Any], smoothing: float) -> Points:
     if len(rim) == 1:
         return smoothed(0.5 + _WAYS[::2] / 2 + rim, min(smoothing, 1 / 4))
     codes = rim @ (3, 1)
@@ -63,7 +72,8 @@ def length(line: Points, *, closed: bool = False) -> float:
 
 
 def area(ring: Points) -> float:
-    return float(abs(ring[:, 0] @ np.roll(ring[:, 1], 1) - ring[:, 1] @ np.roll(ring[:, 0], 1)) / 2)
+    before = np.concatenate([ring[-1:], ring[:-1]])
+    return float(abs(ring[:, 0] @ before[:, 1] - ring[:, 1] @ before[:, 0]) / 2)
 
 
 def hull(points: Points) -> Points:

@@ -4,6 +4,7 @@ Thresholds miss a lesion whose rim is faint in places; a whole shape can still b
 grey levels of 0 to 255, and points are (row, col) from pixel centres.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,14 +29,18 @@ class Ellipses:
     leans: NDArray[Any]
 
     def rims(self, scale: float = 1.0) -> NDArray[np.float32]:
-        """Points around each, as (2, count, points), at that multiple of its size."""
-        leans = self.leans[:, None].astype(np.float32)
-        centres, radii = (
-            np.asarray(v.T[..., None], np.float32) for v in (self.centres, scale * self.radii)
-        )
-        down, across = np.sin(_ANGLES), np.cos(_ANGLES)
+        """Points around each, as (2, points, count), at that multiple of its size."""
+        centres, spokes = self._centres_and_spokes
+        return centres + np.float32(scale) * spokes
+
+    @functools.cached_property
+    def _centres_and_spokes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        leans, (tall, wide) = self.leans.astype(np.float32), self.radii.T.astype(np.float32)
+        down, across = np.sin(_ANGLES)[:, None], np.cos(_ANGLES)[:, None]
         leaning = np.sqrt(1 - leans**2) * across + leans * down
-        return np.array([centres[0] + radii[0] * down, centres[1] + radii[1] * leaning])
+        return np.array(self.centres.T[:, None], np.float32, order="C"), np.array(
+            [tall * down, wide * leaning]
+        )
 
     def sampled(self, picture: Picture, scale: float) -> Picture:
         rows, cols = self.rims(scale)
@@ -44,16 +49,16 @@ class Ellipses:
     def evidence(self, smooth: Picture) -> list[NDArray[Any]]:
         """The step in grey across the rim, in five readings; then the evenness and grey inside."""
         core, inner, outer = (self.sampled(smooth, scale) for scale in (0.45, 0.85, 1.15))
-        step, inside = np.tanh((outer - inner) / 30), np.hstack([core, inner])
+        step, inside = np.tanh((outer - inner) / 30), np.vstack([core, inner])
         return [
-            step.mean(axis=1),
-            np.abs(step.mean(axis=1)),
-            np.abs(step).mean(axis=1),
-            step[:, _ABOVE].mean(axis=1),
-            step[:, _BELOW].mean(axis=1),
-            np.tanh((core - inner) / 30).mean(axis=1),
-            np.log(inside.std(axis=1) + 3),
-            np.log(core.mean(axis=1) + 20),
+            step.mean(axis=0),
+            np.abs(step.mean(axis=0)),
+            np.abs(step).mean(axis=0),
+            step[_ABOVE].mean(axis=0),
+            step[_BELOW].mean(axis=0),
+            np.tanh((core - inner) / 30).mean(axis=0),
+            np.log(inside.std(axis=0) + 3),
+            np.log(core.mean(axis=0) + 20),
         ]
 
     def placing(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
@@ -74,9 +79,7 @@ class Ellipses:
         best = np.argsort(-shares)[:_VOTERS]
         rims = Ellipses(self.centres[best], self.radii[best], self.leans[best]).rims()
         votes = np.zeros(shape, np.float32)
-        for rim, share in zip(
-            rims[::-1].transpose(1, 2, 0), shares[best] / shares[best].sum(), strict=True
-        ):
+        for rim, share in zip(rims[::-1].T, shares[best] / shares[best].sum(), strict=True):
             corners = np.ascontiguousarray(rim * 2**_SUBPIXEL_BITS, np.int32)
             votes += cv2.fillConvexPoly(
                 np.zeros_like(votes), corners, float(share), shift=_SUBPIXEL_BITS

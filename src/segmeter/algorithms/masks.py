@@ -71,6 +71,11 @@ def fill(canvas: NDArray[np.uint8], mask: Mask, value: int, *, largest_only: boo
         cv2.drawContours(canvas, found, -1, (value,), cv2.FILLED)
 
 
+def claim(labels: NDArray[np.uint8], mask: Mask, label: int) -> None:
+    """Give `label` to those pixels of a mask that have none yet."""
+    labels += (mask & (labels == 0)) * np.uint8(label)
+
+
 def fill_holes(mask: Mask, *, largest_only: bool = False) -> Mask:
     filled = np.zeros(mask.shape, np.uint8)
     fill(filled, mask, 1, largest_only=largest_only)

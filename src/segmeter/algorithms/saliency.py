@@ -14,6 +14,7 @@ from segmeter.algorithms.ellipses import Ellipses, shares_of, spread
 from segmeter.algorithms.grey import Picture
 
 SIZE = 128
+_ANYWHERE, _AT_CLICK = spread(3000, 4), spread(400, 4)
 
 # A weight for each of a guess's features. The first list is set by hand, and the rest are fitted on
 # `train` by `python -m benchmarks.tune_guesses`.
@@ -67,7 +68,7 @@ def agreed(votes: Picture) -> masks.Mask:
 
 def ellipses_anywhere(picture: Picture) -> tuple[Ellipses, NDArray[Any]]:
     """Guesses over the whole picture, most of them small, with their features."""
-    size, width, down, across = spread(3000, 4)
+    size, width, down, across = _ANYWHERE
     centres = np.column_stack([0.08 + 0.67 * down, 0.1 + 0.8 * across]) * picture.shape
     guesses = Ellipses(centres, _radii(5 / np.sqrt(1 - 0.99 * size**0.6), width), 0 * size)
     return guesses, _features(guesses, picture)
@@ -75,7 +76,7 @@ def ellipses_anywhere(picture: Picture) -> tuple[Ellipses, NDArray[Any]]:
 
 def ellipses_at(picture: Picture, pixel: tuple[int, int]) -> tuple[Ellipses, NDArray[Any]]:
     """Guesses that hold a pixel in their inner half, with their features."""
-    size, width, away, turn = spread(400, 4)
+    size, width, away, turn = _AT_CLICK
     radii, angle = _radii(5 * 12**size, width), 2 * np.pi * turn
     offsets = 0.55 * np.sqrt(away) * [np.sin(angle), np.cos(angle)]
     guesses = Ellipses(pixel + radii * offsets.T, radii, 0 * size)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segmeter.algorithms import masks
 from segmeter.algorithms.grey import shrunk
+from segmeter.algorithms.sequence import spaced
 from segmeter.algorithms.window import Box
 
 _WORKING_SIZE = 256
@@ -49,7 +50,7 @@ def find_scan_region(frames: NDArray[Any], within: Box | None = None) -> ScanReg
     in a cine none of them moves.
     """
     shape = frames.shape[1:]
-    chosen = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).round().astype(int))
+    chosen = spaced(len(frames), _SAMPLED_FRAMES)
     scale = min(_WORKING_SIZE / max(shape), 1.0)
     small = np.stack([shrunk(frames[index], _WORKING_SIZE) for index in chosen])
     low, high = float(small.min()), float(small.max())
@@ -132,14 +133,14 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
     """A column near the middle across which speckle is unrelated, all the way down."""
     rows, _ = box.slices(frame.shape)
     _, cols = box.scaled(0.2).slices(frame.shape)
-    strip = frame[rows, cols].astype(np.float32)
+    strip = frame[rows, cols][:: max((rows.stop - rows.start) // 200, 1)].astype(np.float32)
     if min(strip.shape) < 24:
         return None
-    steps = np.abs(np.diff(strip, axis=1))
-    bands = np.array([band.mean(axis=0) for band in np.array_split(steps, 6)])
+    steps = cv2.absdiff(strip[:, 1:], strip[:, :-1])
+    bands = steps[: len(steps) // 6 * 6].reshape(6, -1, steps.shape[1]).mean(axis=1)
     # A bright wall is rough over many columns; a seam stands out from both of its sides.
     beside = cv2.blur(bands, (5, 1), borderType=cv2.BORDER_REFLECT)
-    padded = np.pad(beside, ((0, 0), (6, 6)), mode="edge")
+    padded = cv2.copyMakeBorder(beside, 0, 0, 6, 6, cv2.BORDER_REPLICATE)
     usual = np.maximum(padded[:, :-12], padded[:, 12:])
     excess = np.sort(bands / np.maximum(usual, 0.1 * bands.mean() + 1e-12), axis=0)[1]
     aside = len(excess) // 4  # a Doppler box's edge is a line too, but seldom in the very middle

@@ -21,6 +21,11 @@ class Continuity:
     shuffled: bool
 
 
+def spaced(count: int, most: int) -> list[int]:
+    """Up to `most` of `count` frames, evenly from the first to the last."""
+    return sorted({round(step * (count - 1) / (most - 1)) for step in range(most)})
+
+
 def continuity(frames: NDArray[Any], box: Box) -> Continuity:
     """Judge a clip by its pixels in `box`. A few repeated frames, or each shown twice, are fine."""
     rows, cols = box.slices(frames.shape)

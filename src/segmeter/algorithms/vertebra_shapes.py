@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from segmeter.algorithms import grey, masks
 from segmeter.algorithms.grey import Picture
-from segmeter.algorithms.window import Box, Slices
+from segmeter.algorithms.window import Slices
 
 ROWS = 256
 """`candidate_bodies` expects a lumbar field of view resampled to this many rows."""
@@ -135,9 +135,9 @@ def _scored(
     rows, cols = picture.shape
     if left <= growth or left + width + growth >= cols or top + height + growth >= rows:
         return None
-    where = Box(top - growth, left - growth, top + height + growth, left + width + growth).slices(
-        picture.shape
-    )
+    where = np.s_[
+        max(top - growth, 0) : top + height + growth, left - growth : left + width + growth
+    ]
     core = np.zeros(picture[where].shape, np.uint8)
     cv2.drawContours(core, [rim], 0, 1, cv2.FILLED, offset=(-where[1].start, -where[0].start))
     mask = cv2.dilate(core, masks.disc(growth))

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from segmeter.algorithms import grey, masks
+from segmeter.algorithms.sequence import spaced
 from segmeter.cases.origin import Origin, unpacked
 from segmeter.errors import InputError
 from segmeter.io import picture, volume
@@ -155,7 +156,7 @@ def _are_frames(paths: list[Path]) -> bool:
     if len({_pattern(path) for path in paths}) > 1:
         return False
     likeness = []
-    for first in np.unique(np.linspace(0, len(paths) - 2, 5).astype(int)):
+    for first in spaced(len(paths) - 1, 5):
         try:
             pair = [read(path).frames[0] for path in paths[first : first + 2]]
         except InputError:

@@ -78,7 +78,9 @@ def _page(rows: list[dict[str, Any]], previews: Mapping[str, Path]) -> Iterator[
         f"{count} {text}" for text, count in _exclusions(rows).most_common()
     )
     filled = [
-        name for name in columns_of(rows) if any(row.get(name) not in (None, "") for row in rows)
+        name
+        for name in columns_of(done + rows)
+        if any(row.get(name) not in (None, "") for row in rows)
     ]
     shown = [name for name in filled if name not in (*_LEADING, *_NOT_SHOWN)]
     yield (

@@ -113,18 +113,17 @@ def _biplane(four: Member, two: Member, cache: dict[str, Any]) -> dict[str, Any]
         if name not in RESERVED and two.row.get(name) == cell
     }
     return {
-        **{"id": f"{four.row['id']} biplane", "job": "lv", "status": "done", "reason": ""},
-        **{
-            "needs_review": bool(doubts),
-            "review_state": "study",
-            "headline": headline_of(stored["values"]),
-        },
+        "id": f"{four.row['id']} biplane",
+        "job": "lv",
+        "status": "done",
+        "reason": "",
+        "needs_review": bool(doubts),
+        "review_state": "study",
+        "headline": headline_of(stored["values"]),
         **stored["values"],
-        **{
-            "review_reasons": " ".join(doubts),
-            "warnings": " ".join(stored["notes"]),
-            "clips": clips,
-        },
+        "review_reasons": " ".join(doubts),
+        "warnings": " ".join(stored["notes"]),
+        "clips": clips,
         **shared,
         **own,
     }

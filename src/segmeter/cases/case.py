@@ -1,5 +1,6 @@
 """A case folder as it stands: a correction wins over the automatic result while its source holds."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,16 @@ from segmeter.result import (
     read_tables,
 )
 from segmeter.scan import Scan
+
+_OF_THE_SUMMARY = (
+    "measurements",
+    "warnings",
+    "review_reasons",
+    "method",
+    "parameters",
+    "model",
+    "headline",
+)
 
 
 @dataclass
@@ -136,21 +147,8 @@ class Case:
         result = measure(
             self.record["job"], calibrated(scan, choices), self.labels(), choices, cache={}
         )
-        return with_summary(result, self.correction.summary)
-
-
-def with_summary(result: Result, summary: dict[str, Any]) -> Result:
-    for name in (
-        "measurements",
-        "warnings",
-        "review_reasons",
-        "method",
-        "parameters",
-        "model",
-        "headline",
-    ):
-        setattr(result, name, summary[name])
-    return result
+        stored = {name: self.correction.summary[name] for name in _OF_THE_SUMMARY}
+        return dataclasses.replace(result, **stored)
 
 
 def calibrated(scan: Scan, choices: dict[str, Any]) -> Scan:

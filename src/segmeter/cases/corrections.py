@@ -7,7 +7,7 @@ import json
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -97,6 +97,6 @@ def write_correction(case: Path, correction: Correction, frames: Mapping[int, by
     path.parent.mkdir(parents=True, exist_ok=True)
     path.with_suffix(".png").unlink(missing_ok=True)  # the last revision's preview
     with replacing(path, durable=True) as draft, zipfile.ZipFile(draft, "w") as archive:
-        archive.writestr(_RECORD, json.dumps(asdict(correction), allow_nan=False))
+        archive.writestr(_RECORD, json.dumps(vars(correction), allow_nan=False))
         for index, data in sorted(frames.items()):
             archive.writestr(f"labels/{index:05d}.png", data)

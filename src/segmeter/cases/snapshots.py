@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from segmeter.io.picture import decode_png, encode_png
 from segmeter.jobs.tracing import FrameCache
+from segmeter.parallel import each
 
 Snapshot = dict[int, bytes]
 """A PNG for each traced frame. Snapshots share the very bytes of a frame that did not change."""
@@ -21,12 +22,11 @@ class Snapshots:
         self._sums: list[int | None] = [None] * len(labels)
 
     def take(self) -> Snapshot:
-        self._latest = dict(self._latest)
-        for index in range(len(self.labels)):
-            if self._changed(index):
-                self._latest.pop(index, None)
-                if self.labels[index].any():
-                    self._latest[index] = encode_png(self.labels[index])
+        changed = {index for index in range(len(self.labels)) if self._changed(index)}
+        traced = [index for index in changed if self.labels[index].any()]
+        encoded = each(lambda index: encode_png(self.labels[index]), traced)
+        kept = {index: png for index, png in self._latest.items() if index not in changed}
+        self._latest = kept | dict(zip(traced, encoded, strict=True))
         return self._latest
 
     def restore(self, snapshot: Snapshot) -> None:

@@ -1,27 +1,23 @@
 """The command's tree, and the commands that are no job."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from segmeter._version import __version__
-from segmeter.batch import summary
-from segmeter.batch.manifest import stem_of
-from segmeter.batch.planning import FolderNames
-from segmeter.batch.run import Batch
-from segmeter.batch.task import Task, save
-from segmeter.cases.case import Case
+from segmeter.batch.imported import measure_file
+from segmeter.batch.refresh import refresh
 from segmeter.cases.corrections import DEFAULT_READER
-from segmeter.cases.exports import export_case, export_record
 from segmeter.cases.origin import Origin
 from segmeter.cli import evaluate, jobs
 from segmeter.cli import options as o
+from segmeter.cli.info import info
 from segmeter.cli.output import complain, progress_bar, say, say_json, say_values
+from segmeter.cli.results import show
 from segmeter.errors import InputError
 from segmeter.export import checked_formats
-from segmeter.io.reading import find_scans, open_scan, read_labels
-from segmeter.jobs import registry
+from segmeter.jobs.registry import job_named
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -41,57 +37,9 @@ def _root(
     """Segment and measure ultrasound and spine MR, offline. Research software, not a medical device."""
 
 
-for command in (jobs.demo, jobs.lv, jobs.lesion, jobs.breast, jobs.spine):
+for command in (jobs.demo, jobs.lv, jobs.lesion, jobs.breast, jobs.spine, info):
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
-
-
-@app.command()
-def info(
-    inputs: Annotated[list[Path], typer.Argument(help="Files or folders.")], as_json: o.Json = False
-) -> None:
-    """Show a scan's size, calibration and timing, without decoding it."""
-    failures = 0
-    for location in (location for path in inputs for location in find_scans(path)):
-        try:
-            stored = open_scan(location)
-        except InputError as error:
-            complain(str(error))
-            failures += 1
-            continue
-        name, times = str(location if isinstance(location, Path) else stored.files[0]), stored.times
-        facts: dict[str, Any] = {
-            "format": stored.format,
-            **dict(zip(("frames", "rows", "cols"), stored.shape, strict=True)),
-            "spacing_mm": stored.spacing,
-            "pixel_aspect": stored.spacing[0] / stored.spacing[1]
-            if stored.spacing
-            else stored.aspect,
-            "slice_step_mm": float(sum(stored.affine[:3, 2] ** 2) ** 0.5)
-            if len(stored.slices) > 1 and stored.affine is not None
-            else None,
-            "frames_per_second": (len(times) - 1) / float(times[-1])
-            if times is not None and len(times) > 1
-            else None,
-            "r_waves": len(stored.r_waves) or None,
-            "panes": [pane._asdict() for pane in stored.panes] if len(stored.panes) > 1 else None,
-        }
-        if as_json:
-            say_json({"input": name} | facts | {"warnings": stored.notes})
-            continue
-        say(name, bold=True)
-        say_values(
-            facts
-            | {
-                "spacing_mm": "{:.4g} x {:.4g} (row x col)".format(*stored.spacing)
-                if stored.spacing
-                else "unknown"
-            }
-        )
-        for note in stored.notes:
-            say(f"  note: {note}")
-    if failures:
-        raise typer.Exit(2)
 
 
 @app.command()
@@ -102,37 +50,16 @@ def measure(
 ) -> None:  # fmt: skip
     """Measure contours that were drawn elsewhere."""
     choices = {"view": view, "bsa": bsa, "lowest": lowest, "anterior": anterior}
-    if foreign := [
-        name
-        for name, value in choices.items()
-        if value is not None and name not in registry.job_named(job).choices
-    ]:
-        raise InputError(f"The job {job} takes no --{foreign[0]}.")
+    for name, value in choices.items():
+        if value is not None and name not in job_named(job).choices:
+            raise InputError(f"The job {job} takes no --{name}.")
     origin = Origin(scan.absolute(), (), o.spacing_of(spacing), frame_rate)
-    wanted = checked_formats(formats or ())
-    source = origin.read()
-    result = registry.measure(job, source, read_labels(labels, like=source), choices)
-    identity = f"{origin.path} with {labels.absolute()}"
-    name = FolderNames(output, job).claim(stem_of(labels), identity)
-    save(Task(name, job, origin, output / name), result)
-    case = Case(output / name)
-    export_case(case, wanted, origin, None if case.correction else result)
-    entry = summary.Entry(
-        name, job, name, identity, "done", " ".join(export_record(case)["refused"])
-    )
-    jobs.show(
-        Batch(
-            output, [row for row in summary.update(output, [entry]) if row.get("folder") == name], 0
-        ),
-        as_json=as_json,
-    )
+    show(measure_file(job, origin, labels, choices, output, formats or ()), as_json=as_json)
 
 
 @app.command()
 def report(results: Path, formats: o.Formats = None, manifest: o.Manifest = None) -> None:
     """Rewrite a results folder's summary.csv, report.html and exports from its cases."""
-    from segmeter.batch.refresh import refresh
-
     problems = refresh(results, checked_formats(formats or ()), manifest)
     say(f"See {results / 'report.html'} and summary.csv.")
     for problem in problems:
@@ -158,14 +85,8 @@ def train(
             job, data, output, minutes=minutes, start=start, manifest=manifest, progress=progress
         )
     if as_json:
-        return say_json(
-            vars(done)
-            | {
-                "model": str(done.model),
-                "before": done.before._asdict(),
-                "after": done.after._asdict(),
-            }
-        )
+        scores = {"before": done.before._asdict(), "after": done.after._asdict()}
+        return say_json(vars(done) | {"model": str(done.model)} | scores)
     say(
         f"{'Resumed and trained' if done.resumed else 'Trained'} the {done.network} network on {done.train_cases} cases.",
         bold=True,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -11,31 +12,13 @@ from segmeter.cases.case import Case
 from segmeter.cli.output import complain, say, say_json, say_values
 
 _MOST_LISTED = 20
+_NESTED = ("measurements", "review_reasons", "warnings", "choices", "parameters", "model")
 
 
 def show(batch: Batch, *, as_json: bool) -> None:
     done = [row for row in batch.rows if row["status"] == "done"]
     for row in batch.rows if as_json else ():
-        own = row["status"] == "done" and "folder" in row
-        record = Case(batch.folder / row["folder"]).summary if own else {}
-        measured = {
-            key: record[key]
-            for key in (
-                "measurements",
-                "review_reasons",
-                "warnings",
-                "choices",
-                "parameters",
-                "model",
-            )
-            if own
-        }
-        flat = {
-            key: value for key, value in row.items() if key not in measured.get("measurements", ())
-        }
-        if row.get("review_state") == "rejected":
-            measured["measurements"] = dict.fromkeys(measured["measurements"])
-        say_json(flat | measured | ({"folder": str(batch.folder / row["folder"])} if own else {}))
+        say_json(_with_record(row, batch.folder))
     if not as_json:
         _show_text(batch, done)
     for row in batch.failed:
@@ -49,6 +32,18 @@ def show(batch: Batch, *, as_json: bool) -> None:
         say(f"{row['id']}: {row['reason']}", "yellow", error=True)
     if batch.failed:
         raise typer.Exit(2 if len(batch.rows) == 1 else 1)
+
+
+def _with_record(row: dict[str, Any], output: Path) -> dict[str, Any]:
+    """A row of the table, with its case's own lists and mappings in place of flat text."""
+    if row["status"] != "done" or "folder" not in row:
+        return row
+    record = Case(output / row["folder"]).summary
+    nested = {key: record[key] for key in _NESTED}
+    if row["review_state"] == "rejected":
+        nested["measurements"] = dict.fromkeys(record["measurements"])
+    flat = {key: value for key, value in row.items() if key not in record["measurements"]}
+    return flat | nested | {"folder": str(output / row["folder"])}
 
 
 def _show_text(batch: Batch, done: list[dict[str, Any]]) -> None:

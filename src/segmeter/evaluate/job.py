@@ -12,7 +12,7 @@ from segmeter.algorithms.window import Box
 from segmeter.batch.manifest import PromptTable
 from segmeter.errors import InputError
 from segmeter.evaluate.overlap import Compared, Evaluation, Pending, score_cases
-from segmeter.io.dataset import IndexedCase, prompts_of, read_index, untraced_in
+from segmeter.io.dataset import IndexedCase, labels_tissues, prompts_of, read_index, untraced_in
 from segmeter.io.reading import PathLike, read, read_labels
 from segmeter.jobs.arguments import choose_method
 from segmeter.jobs.prompts import click_of, corners_of, several
@@ -83,13 +83,8 @@ def run_and_compare(
     traced = labels if ignore is None else labels * ~ignore
     wanted = label or (1 if job == "lv" else None)
     reference = traced == wanted if wanted and traced.max() != 255 else traced > 0
-    if (
-        label is None
-        and job == "spine"
-        and len(labels) == 1
-        and masks.label_parts(traced[0] == 1)[0] > 2
-    ):
-        reference = traced == 1  # classes of tissue, not one label a body
+    if label is None and job == "spine" and len(labels) == 1 and labels_tissues(traced[0]):
+        reference = traced == 1
     if prompt and not reference.any():
         if prompt not in given:
             raise InputError("There is no lesion here to take a prompt from.")

@@ -150,15 +150,7 @@ def _measurements(values: dict[str, Any], result: Result) -> list[sr.Measurement
         name = _STANDARD.get(key) or _private(key)
         if key in _VENTRICLE:
             meaning, biplane, four_chamber, other = _VENTRICLE[key]
-            view = result.measurements["view"]
-            name = Code(
-                biplane
-                if result.measurements["planes"] == 2
-                else four_chamber
-                if view == "4ch"
-                else other,
-                "LN",
-                meaning,
-            )
+            single = four_chamber if result.measurements["view"] == "4ch" else other
+            name = Code(biplane if result.measurements["planes"] == 2 else single, "LN", meaning)
         found.append(sr.Measurement(name, float(value), _UNITS[unit]))
     return found

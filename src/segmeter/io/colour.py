@@ -36,6 +36,9 @@ def _sampled(pixels: NDArray[Any]) -> NDArray[Any]:
 
 def overlaid(thumbnail: NDArray[Any]) -> NDArray[np.bool_]:
     """Pixels that carry colour of their own, not the tint of a sepia or blue grey map."""
+    red, green, blue = cv2.split(thumbnail)
+    if cv2.norm(red, green, cv2.NORM_INF) + cv2.norm(green, blue, cv2.NORM_INF) < _LEAST_CHROMA:
+        return np.zeros(red.shape, bool)
     hue, saturation, value = cv2.split(cv2.cvtColor(thumbnail, cv2.COLOR_RGB2HSV))
     chroma = cv2.multiply(saturation, value, scale=1 / 255)
     coloured = np.asarray(chroma > _LEAST_CHROMA)

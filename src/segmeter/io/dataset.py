@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segmeter.algorithms import masks
 from segmeter.errors import InputError
 from segmeter.io.table import Row, read_table
 from segmeter.scan import Spacing, checked_spacing
@@ -67,6 +68,11 @@ def _case(folder: Path, row: Row) -> IndexedCase:
     return IndexedCase(
         name, group, folder / image, folder / mask if mask else None, spacing_of(row), row
     )
+
+
+def labels_tissues(mask: NDArray[Any]) -> bool:
+    """Whether a spine's (rows, cols) mask has one label for all bodies, and not one a body."""
+    return masks.label_parts(mask == 1)[0] > 2
 
 
 def untraced_in(labels: NDArray[Any]) -> NDArray[np.bool_] | None:

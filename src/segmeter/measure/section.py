@@ -14,6 +14,7 @@ from segmeter.algorithms.window import Box
 from segmeter.scan import Spacing
 
 _LENGTHS = ("perimeter", "long_axis", "short_axis", "width", "depth")
+_CUTS = np.linspace(0.02, 0.98, 49)
 GREY_KEYS = ("mean_grey", "ring_grey", "echogenicity_ratio")
 SECTION_KEYS = (
     *("area_px", "area_mm2"),
@@ -44,9 +45,9 @@ def measure_section(
     long_axis = _longest(corners)
     longest = float(contour.spans(long_axis))
     direction = (long_axis[1] - long_axis[0]) / longest
-    cuts = contour.chords(ring, long_axis[0], direction, np.linspace(0.02, 0.98, 49) * longest)
+    cuts = contour.chords(ring, long_axis[0], direction, _CUTS * longest)
     short_axis = cuts[contour.spans(cuts).argmax()]
-    depth, width = np.ptp(ring, axis=0)
+    depth, width = (float(axis.max() - axis.min()) for axis in corners.T)
     perimeter, enclosed = contour.length(ring, closed=True), contour.area(ring)
     lengths = (perimeter, longest, float(contour.spans(short_axis)), width, depth)
     area = int(np.count_nonzero(mask))
@@ -93,6 +94,6 @@ def grey_levels(picture: NDArray[Any], mask: masks.Mask) -> tuple[float, float |
 
 
 def _longest(corners: Points) -> Points:
-    points = corners[:, 0] + 1j * corners[:, 1]
-    first, second = np.divmod(np.abs(points[:, None] - points).argmax(), len(points))
+    down, across = (axis[:, None] - axis for axis in corners.T.astype(np.float32))
+    first, second = divmod(int((down * down + across * across).argmax()), len(corners))
     return corners[[first, second]]

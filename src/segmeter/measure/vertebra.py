@@ -14,7 +14,7 @@ _PLATE, _MIDDLE = slice(4, 37), slice(17, 24)
 _INSET = 0.05
 # Least-squares fits along a plate.
 _SLOPE = np.linalg.pinv(np.vander(_ALONG[_PLATE], 2))[0]
-_PARABOLA = np.linalg.pinv(np.vander(_ALONG[_PLATE], 3))
+_AT_WALLS = np.vander([_INSET, 1 - _INSET], 3) @ np.linalg.pinv(np.vander(_ALONG[_PLATE], 3))
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ def measure_body(
             return None
         # The body's own axis is at right angles to the line midway between its plates.
         midline = _SLOPE @ cuts[_PLATE].mean(axis=1)
-        down = np.array([midline[1], -midline[0]]) / np.linalg.norm(midline)
+        down, before = np.array([midline[1], -midline[0]]) / math.hypot(*midline), down
+        if math.dist(down, before) < 0.01:
+            break
 
-    plates = _PARABOLA @ cuts[_PLATE].reshape(-1, 4)
-    walls = (np.vander([_INSET, 1 - _INSET], 3) @ plates).reshape(2, 2, 2)
-    for wall, near in zip(
-        walls, (cuts[:8], cuts[-8:]), strict=True
-    ):  # never beyond the corner itself
+    walls = (_AT_WALLS @ cuts[_PLATE].reshape(-1, 4)).reshape(2, 2, 2)
+    # Never beyond the corner itself.
+    for wall, near in zip(walls, (cuts[:8], cuts[-8:]), strict=True):
         levels = near @ down
         wall += np.outer(np.clip(wall @ down, levels.min(), levels.max()) - wall @ down, down)
     heights = np.array([walls[0], cuts[_MIDDLE].mean(axis=0), walls[1]])

@@ -29,6 +29,8 @@ SPINE_BODY_SIZE = 30
 DETECTOR_GRID = (160, 160)
 DETECTOR_CLASSES = ("background", "long_axis", "short_axis")
 
+_CLICK_HEIGHTS, _CLICK_WIDTHS = np.array([(3, 1.5), (3, 12)], np.float32)
+
 Point = tuple[float, float]
 
 
@@ -86,12 +88,9 @@ def prompted(
         (top, left), (bottom, right) = corners.min(axis=0), corners.max(axis=0)
         channels[1] = 2 * np.outer(_covered(rows, top, bottom), _covered(cols, left, right))
     for channel, points in ((channels[2], include), (channels[3], exclude)):
-        for row, col in window.to_grid(np.array(points).reshape(-1, 2)):
+        for row, col in window.to_grid(np.array(points)) if len(points) else ():
             # A peak to mark the pixel, on a broad hill that deep layers can still see.
-            spot = sum(
-                height * np.outer(_bell(rows, row, width), _bell(cols, col, width))
-                for height, width in ((3, 3), (1.5, 12))
-            )
+            spot = (_bells(rows, row) * _CLICK_HEIGHTS) @ _bells(cols, col).T
             np.maximum(channel, spot, out=channel)
     if previous is not None:
         channels[4] = previous
@@ -102,5 +101,6 @@ def _covered(centres: NDArray[Any], start: float, stop: float) -> NDArray[Any]:
     return np.asarray(np.clip(np.minimum(centres - start, stop - centres) + 0.5, 0, 1))
 
 
-def _bell(centres: NDArray[Any], middle: float, width: float) -> NDArray[Any]:
-    return np.asarray(np.exp(-np.minimum(((centres - middle) / width) ** 2 / 2, 20)), np.float32)
+def _bells(centres: NDArray[Any], middle: float) -> NDArray[Any]:
+    away = (centres[:, None] - float(middle)) / _CLICK_WIDTHS
+    return np.asarray(np.exp(-np.minimum(away**2 / 2, 20)))

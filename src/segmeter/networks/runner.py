@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmeter.errors import InputError
+from segmeter.parallel import each
 
 FORMAT_VERSION = 1
 METADATA_KEY = "segmeter"
 BLANK_CHECKSUM = "0" * 64
 _MAX_BYTES = 200_000_000
+BOTH_WAYS = (False, True)
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -69,10 +72,20 @@ class Network:
 
     def __call__(self, pictures: NDArray[np.float32]) -> Prediction:
         """Run on (batch, channels, rows, cols), one picture at a time, which stays in cache."""
-        outputs = [self.outputs(picture) for picture in pictures]
-        maps, verdicts = (
-            outputs[0] if len(outputs) == 1 else map(np.concatenate, zip(*outputs, strict=True))
-        )
+        return self._stacked(each(self.outputs, list(pictures)))
+
+    def mirrored(self, picture: NDArray[np.float32], mirrors: Sequence[bool]) -> Prediction:
+        """A look at (channels, rows, cols) for each of `mirrors`, with the maps turned back."""
+
+        def look(mirror: bool) -> list[Any]:
+            way = np.s_[..., :: -1 if mirror else 1]
+            maps, verdicts = self.outputs(np.ascontiguousarray(picture[way]))
+            return [maps[way], verdicts]
+
+        return self._stacked(each(look, mirrors))
+
+    def _stacked(self, outputs: list[list[Any]]) -> Prediction:
+        maps, verdicts = map(np.concatenate, zip(*outputs, strict=True))
         return Prediction(maps, dict(zip(self._verdicts, verdicts.T, strict=True)))
 
 

@@ -76,9 +76,10 @@ class Overlay:
 
     def picture(self, frame: int) -> Canvas:
         picture = self._frames[frame]
-        shown = self._window.cut(np.where(self._visible, picture, picture.dtype.type(self._black)))
+        hidden = np.full_like(picture, self._black)
+        shown = self._window.cut(cv2.copyTo(picture, masks.as_bytes(self._visible), hidden))
         gain = 255 / max(self._white - self._black, 1e-12)
-        grey = np.clip((shown.astype(np.float32) - self._black) * gain, 0, 255).astype(np.uint8)
+        grey = cv2.addWeighted(shown, gain, shown, 0, -gain * self._black, dtype=cv2.CV_8U)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
 
     def draw(self, frame: int, marks: Sequence[Mark] = ()) -> Canvas:
@@ -90,9 +91,8 @@ class Overlay:
         return canvas
 
     def outline(self, canvas: Canvas, mask: masks.Mask, colour: Colour) -> None:
-        count, parts = masks.label_parts(mask)
-        for part in range(1, min(count, _MOST_PARTS) + 1):
-            line(canvas, self._window.to_grid(contour.outline(parts == part)), colour, closed=True)
+        for ring in contour.outlines(mask, most=_MOST_PARTS):
+            line(canvas, self._window.to_grid(ring), colour, 2, closed=True)
 
     def _mark(self, canvas: Canvas, mark: Mark) -> None:
         points = self._window.to_grid(mark.points)

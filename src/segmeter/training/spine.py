@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segmeter import metrics
 from segmeter.algorithms import masks
 from segmeter.algorithms.window import Box, Window
-from segmeter.io.dataset import NOT_TRACED
+from segmeter.io.dataset import NOT_TRACED, labels_tissues
 from segmeter.networks import inputs
 from segmeter.networks.inputs import SPINE_BODY_SIZE, SPINE_TRAINING_GRID
 from segmeter.scan import Scan
@@ -52,7 +52,7 @@ def _own_sampler(cases: list[Traced]) -> Sampler:
     for case in cases:
         untraced = np.where(case.mask == NOT_TRACED, case.mask, 0)
         traced = (case.mask > 0) & (untraced == 0)
-        if masks.label_parts(case.mask == 1)[0] > 2:  # classes of tissue, not one label a body
+        if labels_tissues(case.mask):
             spines.append(_numbered(case, case.mask == 1))
         elif traced.any():
             apart = cv2.dilate(case.mask * traced, masks.disc(1)) == case.mask

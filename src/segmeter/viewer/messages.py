@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segmeter.algorithms import contour, masks
+from segmeter.algorithms import contour
 from segmeter.cases.review import Review
 from segmeter.errors import InputError
 from segmeter.jobs.prompts import public_points
 from segmeter.jobs.screen import once_a_scan
 from segmeter.jobs.spine.column import LEVELS
-from segmeter.render.figure import Mark
+from segmeter.render.figure import Curve, Mark
 from segmeter.scan import Scan
 
 
@@ -79,10 +79,7 @@ def frames_of(scan: Scan, start: int, stop: int) -> bytes:
 def contours_of(labels: NDArray[Any]) -> list[dict[str, Any]]:
     found = []
     for label in range(int(labels.max()), 0, -1):
-        mask = labels == label
-        for rim in masks.trace_outlines(mask)[:20]:
-            (top, left), (bottom, right) = rim.min(axis=0), rim.max(axis=0) + 1
-            ring = np.add(contour.outline(mask[top:bottom, left:right]), (top, left))
+        for ring in contour.outlines(labels == label, most=20):
             few = cv2.approxPolyDP(ring.astype(np.float32), 0.1, True)[:, 0]
             found.append({"label": label, "points": public_points(few.astype(float))})
     return found
@@ -90,29 +87,33 @@ def contours_of(labels: NDArray[Any]) -> list[dict[str, Any]]:
 
 def picture_state(scan: Scan) -> dict[str, Any]:
     low, high, white = _grey_range(scan)
-    eight_bit = scan.frames.dtype == np.uint8
+    if scan.frames.dtype == np.uint8:
+        levels, white = 256, min(1.0, max(1.15 * white / 255, 0.2))
+    else:
+        levels, white = 65536, (white - low) / max(high - low, 1e-12) or 1.0
     return {
         "shape": scan.frames.shape,
-        "levels": 256 if eight_bit else 65536,
-        "white": min(1.0, max(1.15 * white / 255, 0.2))
-        if eight_bit
-        else (white - low) / max(high - low, 1e-12) or 1.0,
+        "levels": levels,
+        "white": white,
         "aspect": scan.aspect,
         "spacing": scan.spacing,
         "times": None if scan.times is None else scan.times.tolist(),
-        "suggested_job": "spine"
-        if scan.affine is not None and len(scan.frames) > 1 and abs(scan.affine[:3, 2]).sum() > 1.5
-        else "lv"
-        if len(scan.frames) > 1
-        else "lesion",
+        "suggested_job": _suggested_job(scan),
     }
+
+
+def _suggested_job(scan: Scan) -> str:
+    if len(scan.frames) == 1:
+        return "lesion"
+    slices_apart = scan.affine is not None and abs(scan.affine[:3, 2]).sum() > 1.5
+    return "spine" if slices_apart else "lv"
 
 
 def review_state(review: Review, *, blind: bool) -> dict[str, Any]:
     """Blind, no number that was measured leaves the server."""
     result, choices = review.result, review.version.choices
     assert result.drawing is not None
-    figure, curve = result.drawing.figure, result.drawing.figure.curve
+    figure = result.drawing.figure
     marks = {panel.frame: panel.marks for panel in figure.panels} | figure.marks
     mirrored = result.choices.get("anterior") == "right"
 
@@ -130,11 +131,8 @@ def review_state(review: Review, *, blind: bool) -> dict[str, Any]:
             for text in remarks
         ]
 
-    values = (
-        None
-        if curve is None or len(curve.values) < 2 or not np.isfinite(curve.values).any()
-        else curve.values / (np.nanmax(curve.values) if blind else 1)
-    )
+    tables = result.tables
+    rows = tables.get("vertebrae") or tables.get("lesions") or tables.get("beats", [])
     return {
         "job": review.job,
         "revision": review.revision,
@@ -148,11 +146,7 @@ def review_state(review: Review, *, blind: bool) -> dict[str, Any]:
         "spacing": choices.get("spacing") or review.shown.spacing,
         "headline": "" if blind else result.headline,
         "measurements": {} if blind else result.measurements,
-        "rows": []
-        if blind
-        else result.tables.get("vertebrae")
-        or result.tables.get("lesions")
-        or result.tables.get("beats", []),
+        "rows": [] if blind else rows,
         "beats": [(beat["ed_frame"], beat["es_frame"]) for beat in result.tables.get("beats", [])],
         "names": result.label_names(),
         "spine_levels": LEVELS if review.job == "spine" else (),
@@ -160,10 +154,15 @@ def review_state(review: Review, *, blind: bool) -> dict[str, Any]:
         "notes": sentences([note for note in result.warnings if note not in result.review_reasons]),
         "key_frame": max(figure.panels, key=lambda panel: len(panel.marks)).frame,
         "marks": {frame: [mark(one) for one in own] for frame, own in marks.items()},
-        "curve": None
-        if values is None or curve is None
-        else {
-            "title": "" if blind else curve.title,
-            "values": [None if np.isnan(v) else v for v in values.tolist()],
-        },
+        "curve": _curve_state(figure.curve, blind=blind),
+    }
+
+
+def _curve_state(curve: Curve | None, *, blind: bool) -> dict[str, Any] | None:
+    if curve is None or len(curve.values) < 2 or not np.isfinite(curve.values).any():
+        return None
+    values = curve.values / (np.nanmax(curve.values) if blind else 1)
+    return {
+        "title": "" if blind else curve.title,
+        "values": [None if np.isnan(value) else value for value in values.tolist()],
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from segmeter.algorithms.sequence import spaced
 from segmeter.algorithms.window import Box
 from segmeter.errors import InputError
 from segmeter.jobs import lesion, screen
@@ -44,26 +45,17 @@ def segment_breast(
     `box`, as (x0, y0, x1, y1), holds one tumour through the whole sweep, and replaces the search.
     """
     method, options = choose_method(METHODS, method, options, model)
-    around = None if box is None else box_of(box, checked_scan(scan))
+    checked_scan(scan)
+    around = None if box is None else box_of(box, scan)
     if method == "cosegmentation":
-        whole = around or _panes(checked_scan(scan))[0]
+        whole = around or _panes(scan)[0]
         tracing = cosegmentation.trace(scan, whole, around, options, progress)
         side = screen.own_side(scan, whole.centre[1], tracing.remarks)
         tracing.labels[..., np.delete(np.arange(scan.frame_shape[1]), side)] = 0
     else:
-        tracing = Tracing(np.zeros(checked_scan(scan).frames.shape, np.uint8), method, options)
+        tracing = Tracing(np.zeros(scan.frames.shape, np.uint8), method, options)
         if around is None:
-            loaded = load_network("breast", model)
-            tracing.model = loaded.identity
-            screen.untagged_split(scan, screen.region_of(scan), tracing.remarks)
-            for pane in _panes(scan):
-                network.trace(scan, pane, loaded, options, tracing, progress)
-            if (
-                scan.colour is not None
-                and not tracing.labels.any()
-                and scan.coloured_share(0, screen.region_of(scan).mask) > 0.01
-            ):
-                tracing.remarks.doubt("Colour lies over the tissue, and may hide a tumour.")
+            _search(scan, tracing, model, progress)
         else:
             _trace_boxed(scan, around, tracing, model, progress)
     if around and not screen.is_ultrasound(scan):
@@ -79,6 +71,16 @@ def _panes(scan: Scan) -> list[Box]:
     return [region.box]
 
 
+def _search(scan: Scan, tracing: Tracing, model: Any, progress: Progress | None) -> None:
+    loaded, region = load_network("breast", model), screen.region_of(scan)
+    tracing.model = loaded.identity
+    screen.untagged_split(scan, region, tracing.remarks)
+    for pane in _panes(scan):
+        network.trace(scan, pane, loaded, tracing.options, tracing, progress)
+    if scan.coloured_share(0, region.mask) > 0.01 and not tracing.labels.any():
+        tracing.remarks.doubt("Colour lies over the tissue, and may hide a tumour.")
+
+
 def _trace_boxed(
     scan: Scan, box: Box, tracing: Tracing, model: Any, progress: Progress | None
 ) -> None:
@@ -89,7 +91,7 @@ def _trace_boxed(
         )
     tracer, tracing.model = lesion.tracer_of("network", lesion.LesionNetworkOptions(), None)
     prompt = Prompt(box=box)
-    tried = np.unique(np.linspace(0, len(scan.frames) - 1, 9).astype(int)).tolist()
+    tried = spaced(len(scan.frames), 9)
     answers = (
         each(lambda frame: tracer(scan.frames[frame], prompt, lambda: box), tried)
         if len(tried) > 1

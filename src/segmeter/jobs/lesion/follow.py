@@ -90,8 +90,7 @@ def trace_one(
 
     def paint(frame: int, answer: Answer, mask: masks.Mask) -> None:
         where = answer.window.bounds().scaled(1.05).slices(mask.shape)[0], allowed
-        labels = tracing.labels[frame][where]
-        np.copyto(labels, label, where=mask[where] & (labels == 0))
+        masks.claim(tracing.labels[frame][where], mask[where], label)
         if tracing.model:
             tracing.soft.setdefault(frame, []).append((answer.window, answer.logits))
         if progress:

@@ -14,7 +14,7 @@ from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.answer import Answer, merged
 from segmeter.jobs.lesion.prompt import Prompt
 from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
-from segmeter.networks.runner import Network, probability
+from segmeter.networks.runner import BOTH_WAYS, Network, probability
 from segmeter.parallel import each
 
 # Unsure whether a box is tight or loose, the network settles a little inside the lesion.
@@ -37,10 +37,12 @@ def trace(
 ) -> Answer:
     def look(boxes: Sequence[Box], asked: Prompt) -> Answer:
         windows = [Window.over(box, LESION_GRID) for box in boxes]
-        if options.mirror:  # one box is seen both ways; of several, every other one is mirrored
-            windows = windows * 2 if len(windows) == 1 else windows
-            windows = [window.flipped(cols=bool(index % 2)) for index, window in enumerate(windows)]
-        return merged(each(lambda window: ask(network, picture, window, asked), windows))
+        if len(windows) == 1:
+            return ask(network, picture, windows[0], asked, BOTH_WAYS[: 1 + options.mirror])
+        turns = [
+            (window, options.mirror and index % 2 == 1) for index, window in enumerate(windows)
+        ]
+        return merged(each(lambda turn: ask(network, picture, turn[0], asked, turn[1:]), turns))
 
     answer, previous = None, prompt.previous
     if previous is None:
@@ -61,12 +63,13 @@ def trace(
     return _obeying(look([view], dataclasses.replace(prompt, previous=previous)), prompt)
 
 
-def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt) -> Answer:
-    previous = (
-        None
-        if prompt.previous is None
-        else window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / 255
-    )
+def ask(
+    network: Network, picture: NDArray[Any], window: Window, prompt: Prompt, mirrors: Sequence[bool]
+) -> Answer:
+    """The mean of a look for each of `mirrors`."""
+    previous = None
+    if prompt.previous is not None:
+        previous = window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / np.float32(255)
     channels = prompted(
         window.cut(picture),
         window,
@@ -75,9 +78,9 @@ def ask(network: Network, picture: NDArray[Any], window: Window, prompt: Prompt)
         exclude=prompt.exclude,
         previous=previous,
     )
-    maps, verdicts = network(channels[None])
-    present, dice = (float(probability(verdicts[name][0])) for name in ("present", "dice"))
-    return Answer(window, maps[0, 0], present, dice)
+    maps, verdicts = network.mirrored(channels, mirrors)
+    present, dice = (float(probability(verdicts[name]).mean()) for name in ("present", "dice"))
+    return Answer(window, maps[:, 0].mean(axis=0), present, dice)
 
 
 def _from_click(
@@ -100,6 +103,8 @@ def _from_click(
 
 def _obeying(answer: Answer, prompt: Prompt) -> Answer:
     """Bend the map so that each click ends up on its own side, and keep the clicked piece."""
+    if not prompt.include and not prompt.exclude:
+        return answer
     logits = answer.logits.copy()
     grid = answer.window.regridded(logits.shape)
     rows, cols = np.indices(logits.shape) + 0.5

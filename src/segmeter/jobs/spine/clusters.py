@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -90,14 +91,13 @@ def _classes(image: NDArray[Any], method: str, count: int) -> NDArray[Any]:
 def _bands(classes: list[NDArray[Any]]) -> Iterator[masks.Mask]:
     """Every cluster and every two adjacent ones: bone is not always the same cluster."""
     for labels in classes:
-        top = int(labels.max())
-        for low in range(top + 1):
-            yield labels == low
-            if low < top and top > 1:
-                yield (labels >= low) & (labels <= low + 1)
+        clusters = [labels == label for label in range(int(labels.max()) + 1)]
+        yield from clusters
+        yield from (darker | lighter for darker, lighter in pairwise(clusters) if len(clusters) > 2)
 
 
 def _placed(candidate: shapes.Candidate, shape: tuple[int, ...]) -> masks.Mask:
     mask = np.zeros(shape, bool)
-    mask[candidate.where] = candidate.mask
-    return masks.closing(mask, 5)  # veins and fatty marrow leave notches
+    # Veins and fatty marrow leave notches.
+    mask[candidate.where] = masks.closing(np.pad(candidate.mask, 6), 5)[6:-6, 6:-6]
+    return mask
