@@ -144,3 +144,20 @@ def degraded(picture, random):
     values *= np.exp(random.uniform(0, 0.9) * augment.smooth_noise(random, picture.shape, 5))
     values *= 1 + random.uniform(0, 0.5) * augment.smooth_noise(random, picture.shape, 90)
     return np.clip(values, 0, 255).astype(np.uint8)
+
+
+def obscured(picture, random):
+    """Spoiled in ways that no training does: under a ghost of itself, a rib's shadow and JPEG blocks."""
+    rows, cols = picture.shape
+    ghost = np.roll(picture, (random.uniform(0.1, 0.3, 2) * (rows, cols)).astype(int), (0, 1))
+    values = picture + random.uniform(0, 0.75) * (
+        ghost * (picture > 2) - picture.astype(np.float32)
+    )
+    away = (np.linspace(0, 1, cols) - random.uniform(0.25, 0.75)) / random.uniform(0.02, 0.18)
+    below = np.clip((np.linspace(0, 1, rows) - random.uniform(0.05, 0.3)) / 0.1, 0, 1)
+    values *= 1 - 0.92 * np.outer(below, np.exp(-(away**4)))
+    scale = random.uniform(70, 220) / max(rows, cols)
+    small = cv2.resize(values, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(5, 40))]
+    packed = cv2.imencode(".jpg", small.astype(np.uint8), quality)[1]
+    return cv2.resize(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), (cols, rows))

@@ -85,21 +85,13 @@ def heads_clips_and_nothing():
         for c in heads
     ]
     (clip,) = data.sequences("thyroid_cine")
-    frame = int(clip.mask.sum(axis=(1, 2)).argmax())
     rows = [("hc18 perimeter from one click, mean error", f"{100 * np.abs(error).mean():.1f} %")]
     for method in ("network", "level-set"):
-        result = segmeter.segment_lesion(
-            clip.scan,
-            click=click_of(masks.deepest_pixel(clip.mask[frame] > 0)),
-            frame=frame,
-            method=method,
-        )
-        rows.append(
-            (
-                f"thyroid_cine from one click, Dice over all frames, {method}",
-                np.mean([dice(a, b) for a, b in zip(result.labels, clip.mask, strict=True)]),
-            )
-        )
+        scores = [
+            _followed(clip, frame, method) for frame in (masks.fullest_frame(clip.mask), 25, 45, 80)
+        ]
+        title = f"thyroid_cine, {method}, from a click on the largest section; on frames 25, 45, 80"
+        rows.append((title, "{:.3f}; {:.3f}, {:.3f}, {:.3f}".format(*scores)))
     normals = [
         case for name in data.BREAST_SETS for case in data.cases(name) if not case.mask.any()
     ]
@@ -113,6 +105,13 @@ def heads_clips_and_nothing():
         ("check", "result"),
         [*rows, ("clicks on normal tissue that need review", percent(flagged))],
     )
+
+
+def _followed(clip, frame, method):
+    """Dice over all frames."""
+    click = click_of(masks.deepest_pixel(clip.mask[frame] > 0))
+    labels = segmeter.segment_lesion(clip.scan, click=click, frame=frame, method=method).labels
+    return np.mean([dice(*pair) for pair in zip(labels, clip.mask, strict=True)])
 
 
 def _off_centre(case):

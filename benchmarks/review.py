@@ -1,42 +1,42 @@
-"""Whether needs_review catches bad contours, on `val` with a degraded copy of each picture."""
+"""Whether needs_review catches bad contours, on `val` with two spoiled copies of each picture."""
 
 import numpy as np
 
 import segmeter
 from benchmarks import breast, data, spine
 from benchmarks.common import dice, percent, table
+from segmeter.jobs.registry import JOBS
+
+_CASES = {
+    "lv": lambda: data.cases("camus_4ch")[::3] + data.cases("camus_2ch")[::3],
+    "lesion": data.lesions,
+    "breast": lambda: [case for case in breast.stills() if case.mask.any()],
+    "spine": spine.slices,
+}
 
 
 def outcomes(job):
-    """(Dice, result) for each picture and its degraded copy."""
-    cases = {
-        "lv": lambda: data.cases("camus_4ch")[::3] + data.cases("camus_2ch")[::3],
-        "lesion": lambda: data.lesions()[::2],
-        "breast": lambda: [case for case in breast.stills() if case.mask.any()],
-        "spine": lambda: spine.slices() * 2,
-    }[job]()
+    """(Dice, result) for each picture, then its degraded copy, then its obscured one."""
     random = np.random.default_rng(0)
-    for case in cases:
-        for picture in (case.picture, data.degraded(case.picture, random)):
-            prompt = {"click": case.click} if job == "lesion" else {}
-            result = getattr(segmeter, f"segment_{job}")(
-                segmeter.Scan(picture, case.spacing), **prompt
-            )
-            yield (
-                dice(
-                    result.labels == 1 if job == "lv" else result.labels,
-                    case.mask == 1,
-                    case.mask == 255,
-                ),
-                result,
-            )
+    for case in _CASES[job]():
+        spoiled = (spoil(case.picture, random) for spoil in (data.degraded, data.obscured))
+        prompt = {"click": case.click} if job == "lesion" else {}
+        for picture in (case.picture, *spoiled):
+            result = JOBS[job].segment(segmeter.Scan(picture, case.spacing), **prompt)
+            found = result.labels == 1 if job == "lv" else result.labels
+            yield dice(found, case.mask == 1, case.mask == 255), result
 
 
 def flags():
     rows = []
-    for job in ("lv", "lesion", "breast", "spine"):
-        scores, flagged = np.array(
-            [(score, result.needs_review) for score, result in outcomes(job)]
-        ).T
-        rows.append((job, percent(flagged[scores < 0.7]), percent(flagged[scores >= 0.7])))
-    table("needs_review", ("job", "flagged, of Dice under 0.7", "flagged, of the rest"), rows)
+    for job in _CASES:
+        scores, flagged = np.array([(score, r.needs_review) for score, r in outcomes(job)]).T
+        for title, some in (
+            ("and degraded", np.arange(len(scores)) % 3 < 2),
+            ("and obscured too", np.ones(len(scores), bool)),
+        ):
+            bad = scores < 0.7
+            rows.append((job, title, percent(flagged[some & bad]), percent(flagged[some & ~bad])))
+    table(
+        "needs_review", ("job", "val", "flagged, of Dice under 0.7", "flagged, of the rest"), rows
+    )

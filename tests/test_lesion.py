@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import segmeter
 from segmeter import InputError, Scan, metrics, segment_lesion
@@ -89,6 +91,13 @@ def test_no_contour_crosses_the_seam_of_a_split_screen(shared):
     assert "split" in " ".join(result.review_reasons) and result.measurements["mean_grey"] is None
 
 
+def test_a_real_sweep_is_followed_to_its_end(shared):
+    folder = shared / "data" / "thyroid_cine"
+    (images,), (truths,) = ((folder / kind).iterdir() for kind in ("images", "masks"))
+    result = segment_lesion(segmeter.read(images), click=(110, 125), frame=3)
+    assert metrics.dice(result.labels, segmeter.read(truths).frames > 0) > 0.8
+
+
 def test_prompts_come_from_a_spreadsheet(tmp_path, cli):
     from tests.phantoms import png
 
@@ -100,6 +109,13 @@ def test_prompts_come_from_a_spreadsheet(tmp_path, cli):
         "lesion", "scans", "--prompts", "prompts.csv", "--method", "slgs", "--workers", "1"
     )
     assert code == 0 and "2 done" in out and "1 skipped" in out
+
+
+@given(st.floats(0, 2 * np.pi), st.floats(0.4, 0.95))
+def test_an_exclude_click_deep_in_a_lesion_is_still_obeyed(angle, reach):
+    x, y = round(150 + 38 * reach * np.cos(angle)), round(90 + 25 * reach * np.sin(angle))
+    (labels,) = segment_lesion(SCAN, click=(150, 90), exclude=[(x, y)], start=LESION).labels
+    assert labels[90, 150] and not labels[y, x]
 
 
 def test_a_split_screen_with_no_region_tags_is_noticed():

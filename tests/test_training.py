@@ -111,6 +111,21 @@ def test_boxes_alone_train_the_detector_and_an_interrupted_run_resumes(
     )
 
 
+def test_held_layers_stay_as_they_were_while_the_rest_learn(torch, tmp_path):
+    from segmeter.training.examples import Traced
+    from segmeter.training.fine_tune import recipe_of
+    from segmeter.training.loop import fit
+
+    recipe = recipe_of("lesion")
+    network = recipe.build(False)
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    sample = recipe.own_sampler([Traced(phantoms.speckled(ellipse()), ellipse().view(np.uint8), 1)])
+    options = {"minutes": 1e-4, "learning_rate": 1e-3, "checkpoint": tmp_path / "a"}
+    after = fit(network, recipe, sample, hold_early_layers=True, **options)[0].state_dict()
+    moved = {".".join(n.split(".")[:2]) for n in before if not torch.equal(before[n], after[n])}
+    assert {"stages.3", "maps.weight"} <= moved and not {"stem.weight", "stages.2"} & moved
+
+
 def test_only_reviewed_results_are_learnt_from_and_as_corrected(tmp_path):
     index(tmp_path, ellipse())
     for number in range(2):

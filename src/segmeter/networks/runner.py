@@ -111,6 +111,12 @@ def probability(logits: Any) -> NDArray[Any]:
     return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(logits) / 2))
 
 
+def decisiveness(logits: NDArray[Any]) -> float:
+    """The Dice that a map expects of its own mask: near 1 where its edge is sharp."""
+    chances, inside = probability(logits), logits > 0
+    return float(2 * chances[inside].sum() / max(chances.sum() + np.count_nonzero(inside), 1))
+
+
 def logit(probabilities: Any) -> NDArray[Any]:
     held = np.clip(probabilities, 1e-4, 1 - 1e-4)
     return np.log(held / (1 - held))

@@ -61,7 +61,7 @@ def _contrast(picture: NDArray[Any], mask: masks.Mask) -> float:
 
 
 _LEAST_PRESENT = 0.5
-_LEAST_DICE = 0.83
+_LEAST_DICE = 0.865
 
 
 def trace_one(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +15,7 @@ from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.answer import Answer, merged
 from segmeter.jobs.lesion.prompt import Prompt
 from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
-from segmeter.networks.runner import BOTH_WAYS, Network, probability
+from segmeter.networks.runner import BOTH_WAYS, Network, decisiveness, probability
 from segmeter.parallel import each
 
 # Unsure whether a box is tight or loose, the network settles a little inside the lesion.
@@ -56,6 +57,8 @@ def trace(
         previous = answer.mask(picture.shape)
         if not previous.any():
             return _obeying(answer, prompt)
+    if prompt.box is None and not prompt.include and not prompt.exclude:
+        return _from_neighbour(network, picture, previous, mirror=options.mirror)
     seen = Box.around(previous)
     for point in prompt.include:
         seen = seen.joined(Box.centred(point, 1, 1))
@@ -80,7 +83,8 @@ def ask(
     )
     maps, verdicts = network.mirrored(channels, mirrors)
     present, dice = (float(probability(verdicts[name]).mean()) for name in ("present", "dice"))
-    return Answer(window, maps[:, 0].mean(axis=0), present, dice)
+    logits = maps[:, 0].mean(axis=0)
+    return Answer(window, logits, present, (dice + decisiveness(logits)) / 2)
 
 
 def _from_click(
@@ -98,36 +102,59 @@ def _from_click(
     # A contour that changes with the distance that it is seen from is not to be trusted.
     before = rough.window.carry(rough.logits, answer.window, answer.logits.shape, outside=-20) > 0
     agreement = metrics.dice(before, answer.logits > 0) if before.any() else 0.0
-    return dataclasses.replace(answer, dice=min((rough.dice + answer.dice) / 2, agreement + 0.05))
+    return dataclasses.replace(answer, dice=min((rough.dice + answer.dice) / 2, agreement + 0.2))
+
+
+def _from_neighbour(
+    network: Network, picture: NDArray[Any], previous: masks.Mask, *, mirror: bool
+) -> Answer:
+    """Shown a contour, the network clings to it and drifts; a click in its middle looks afresh."""
+    seen = Box.around(previous)
+    window = Window.over(lesion_box(seen, boxed=False).scaled(1.35), LESION_GRID)
+    small = Window.over(seen, (32, 32))
+    middle = masks.deepest_pixel(small.cut(masks.as_bytes(previous), nearest=True) > 0)
+    row, col = small.to_picture(np.add(middle, 0.5))
+    turns = [(Prompt(previous=previous), False), (Prompt(include=((row, col),)), mirror)]
+    carried, fresh = each(lambda turn: ask(network, picture, window, turn[0], turn[1:]), turns)
+    logits = 0.4 * carried.logits + 0.6 * fresh.logits
+    return Answer(window, logits, (carried.present + fresh.present) / 2, carried.dice)
 
 
 def _obeying(answer: Answer, prompt: Prompt) -> Answer:
     """Bend the map so that each click ends up on its own side, and keep the clicked piece."""
     if not prompt.include and not prompt.exclude:
         return answer
-    logits = answer.logits.copy()
-    grid = answer.window.regridded(logits.shape)
-    rows, cols = np.indices(logits.shape) + 0.5
-    last = np.subtract(logits.shape, 1)
+    logits, grid = answer.logits.copy(), answer.window.regridded(answer.logits.shape)
+    include, exclude = (
+        np.clip(grid.to_grid(np.reshape(points, (-1, 2))), 0.5, np.subtract(grid.shape, 0.5))
+        for points in (prompt.include, prompt.exclude)
+    )
+    # One click on nothing is left to find nothing.
+    if prompt.previous is not None or len(include) + len(exclude) > 1:
+        for sign, points in ((1, include), (-1, exclude)):
+            for row, col in points.tolist():
+                _bend(logits, row, col, sign)
     wanted = np.zeros(logits.shape, bool)
-    for sign, points in ((1, prompt.include), (-1, prompt.exclude)):
-        for point in grid.to_grid(np.array(points).reshape(-1, 2)):
-            pixel = tuple(np.clip(point, 0, last).astype(int))
-            wanted[pixel] = sign > 0
-            shortfall = 1.5 - sign * logits[pixel]
-            # One click on nothing is left to find nothing.
-            if shortfall > 1 and (
-                prompt.previous is not None or len(prompt.include) + len(prompt.exclude) > 1
-            ):
-                inside = logits > 0
-                gap = abs(float(masks.signed_depth(inside)[pixel])) if inside.any() else 0
-                reach = min(max(2.0, gap), len(logits) / 5)
-                logits += (
-                    sign
-                    * shortfall
-                    * np.exp(-((rows - point[0]) ** 2 + (cols - point[1]) ** 2) / (2 * reach**2))
-                )
+    wanted[tuple(include.astype(int).T)] = True
     clicked = masks.part_overlapping(logits > 0, wanted)
     if clicked.any():
         logits[(logits > 0) & ~clicked] = -1
+    # Holes are filled later, so an exclude click that made only a hole cuts through to the rim.
+    solid = masks.one_piece(logits > 0)
+    logits[
+        solid & ~masks.cut_away(solid, wanted if clicked.any() else solid, exclude.tolist())
+    ] = -8
     return dataclasses.replace(answer, logits=logits)
+
+
+def _bend(logits: NDArray[Any], row: float, col: float, sign: int) -> None:
+    """Add a hill, wide enough to reach the rim, that gives a point's logit that sign."""
+    shortfall = 1.5 - sign * float(cv2.getRectSubPix(logits, (1, 1), (col - 0.5, row - 0.5))[0, 0])
+    if shortfall > 1:
+        inside = logits > 0
+        gap = abs(float(masks.signed_depth(inside)[int(row), int(col)])) if inside.any() else 0
+        reach = min(max(2.0, gap), len(logits) / 5)
+        rows, cols = np.indices(logits.shape) + 0.5
+        logits += (
+            sign * shortfall * np.exp(-((rows - row) ** 2 + (cols - col) ** 2) / (2 * reach**2))
+        )
