@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,6 +117,16 @@ def test_an_exclude_click_deep_in_a_lesion_is_still_obeyed(angle, reach):
     x, y = round(150 + 38 * reach * np.cos(angle)), round(90 + 25 * reach * np.sin(angle))
     (labels,) = segment_lesion(SCAN, click=(150, 90), exclude=[(x, y)], start=LESION).labels
     assert labels[90, 150] and not labels[y, x]
+
+
+@pytest.mark.parametrize("quality", [10, 15, 20])
+def test_the_blocks_of_a_rough_jpeg_are_no_seam(quality):
+    lesion = ellipse(centre=(90, 130))
+    smooth = cv2.GaussianBlur(speckled(lesion), (0, 0), 2)
+    packed = cv2.imencode(".jpg", smooth, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    result = segment_lesion(Scan(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), click=(130, 90))
+    assert "split" not in " ".join(result.review_reasons)
+    assert metrics.dice(result.labels[0], lesion) > 0.85
 
 
 def test_a_split_screen_with_no_region_tags_is_noticed():

@@ -132,7 +132,7 @@ def _gap(pieces: list[masks.Mask], scale: float) -> int | None:
 def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
     """A column near the middle across which speckle is unrelated, all the way down."""
     rows, _ = box.slices(frame.shape)
-    _, cols = box.scaled(0.2).slices(frame.shape)
+    _, cols = box.scaled(0.4).slices(frame.shape)
     strip = frame[rows, cols][:: max((rows.stop - rows.start) // 200, 1)].astype(np.float32)
     if min(strip.shape) < 24:
         return None
@@ -143,9 +143,13 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
     padded = cv2.copyMakeBorder(beside, 0, 0, 6, 6, cv2.BORDER_REPLICATE)
     usual = np.maximum(padded[:, :-12], padded[:, 12:])
     excess = np.sort(bands / np.maximum(usual, 0.1 * bands.mean() + 1e-12), axis=0)[1]
-    aside = len(excess) // 4  # a Doppler box's edge is a line too, but seldom in the very middle
+    aside = (
+        3 * len(excess) // 8
+    )  # a Doppler box's edge is a line too, but seldom in the very middle
     column = aside + int(excess[aside:-aside].argmax())
-    return int(cols.start + column + 1) if excess[column] > 1.9 else None
+    # The edges of JPEG's blocks are lines as well, but one column in eight is such an edge.
+    rival = np.sort(excess)[-max(len(excess) // 32, 3)]
+    return int(cols.start + column + 1) if excess[column] > max(1.9, 1.7 * rival) else None
 
 
 def looks_scanned(picture: NDArray[Any]) -> bool:

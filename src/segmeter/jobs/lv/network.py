@@ -28,7 +28,7 @@ from segmeter.scan import Scan
 
 _KEY_FRAMES = 4
 _NO_HEART = 0.03
-_LEAST_DICE = 0.88
+_LEAST_DICE = 0.89
 
 # Turn in degrees and zoom of each look at a frame. The first is the plain one.
 _LOOKS = ((0, 1.0), (7, 1.08), (-7, 0.94), (-4, 1.1), (4, 0.92))
