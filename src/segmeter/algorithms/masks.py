@@ -64,11 +64,16 @@ def trace_outlines(mask: Mask) -> list[NDArray[Any]]:
 
 def fill(canvas: NDArray[np.uint8], mask: Mask, value: int, *, largest_only: bool = False) -> None:
     """Draw a mask's parts with their holes filled."""
-    if mask.size:
-        found, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        if largest_only and len(found) > 1:
-            found = [max(found, key=cv2.contourArea)]
-        cv2.drawContours(canvas, found, -1, (value,), cv2.FILLED)
+    if not mask.size:
+        return
+    # Holes have rims of their own, and are as a rule too many to list unless one piece is wanted.
+    rims = cv2.RETR_LIST if largest_only else cv2.RETR_EXTERNAL
+    found, _ = cv2.findContours(as_bytes(mask), rims, cv2.CHAIN_APPROX_SIMPLE)
+    if largest_only and len(found) < 2:  # solid already, and a copy is far quicker than a polygon
+        np.copyto(canvas, value, where=as_bytes(mask).view(np.bool_))
+    else:
+        kept = [max(found, key=cv2.contourArea)] if largest_only else found
+        cv2.drawContours(canvas, kept, -1, (value,), cv2.FILLED)
 
 
 def claim(labels: NDArray[np.uint8], mask: Mask, label: int) -> None:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,11 @@ class Prediction(NamedTuple):
 
     maps: NDArray[np.float32]
     verdicts: dict[str, NDArray[np.float32]]
+
+    def belief(self, verdict: str) -> float:
+        """A verdict's mean probability over the batch."""
+        logits = self.verdicts[verdict].tolist()
+        return sum(0.5 + 0.5 * math.tanh(value / 2) for value in logits) / len(logits)
 
 
 class Network:

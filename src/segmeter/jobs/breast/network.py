@@ -107,11 +107,10 @@ def _outlined(
     if refiner is None:
         return Answer(window, logit(rough))
     grid, inside = window.regridded(rough.shape), masks.one_piece(rough > 0.5)
-    close = lesion_box(grid.bounds(Box.around(inside)), boxed=False).scaled(1.1)
+    around = lesion_box(grid.bounds(Box.around(inside)), boxed=False).scaled(1.1)
+    close = Window.over(around, LESION_GRID)
     row, col = grid.to_picture(np.add(masks.deepest_pixel(inside), 0.5))
-    second = ask(
-        refiner, picture, Window.over(close, LESION_GRID), Prompt(include=((row, col),)), mirrors
-    )
+    second = ask(refiner, close.cut(picture), close, Prompt(include=((row, col),)), mirrors)
     first = window.carry(rough, second.window, second.logits.shape)
     blend = grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5)
     agreement = metrics.dice(blend > 0.5, second.logits > 0) if (blend > 0.5).any() else 0.0

@@ -35,9 +35,9 @@ class Region(NamedTuple):
 
 def sight(network: Network, picture: NDArray[Any], mirrors: Sequence[bool]) -> Sighting:
     shown = standardise(picture)
-    maps, verdicts = network.mirrored(shown[None], mirrors)
-    opinions = (float(probability(verdicts[name]).mean()) for name in ("tissue", "lesion", "dice"))
-    return Sighting(grey.halved(shown), probability(maps[:, 0]).mean(axis=0), *opinions)
+    seen = network.mirrored(shown[None], mirrors)
+    opinions = map(seen.belief, ("tissue", "lesion", "dice"))
+    return Sighting(grey.halved(shown), probability(seen.maps[:, 0]).mean(axis=0), *opinions)
 
 
 def regions_in(tumour: NDArray[Any], lesion: float) -> list[Region]:

@@ -15,7 +15,7 @@ from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.answer import Answer, merged
 from segmeter.jobs.lesion.prompt import Prompt
 from segmeter.networks.inputs import LESION_GRID, lesion_box, prompted
-from segmeter.networks.runner import BOTH_WAYS, Network, decisiveness, probability
+from segmeter.networks.runner import BOTH_WAYS, Network, decisiveness
 from segmeter.parallel import each
 
 # Unsure whether a box is tight or loose, the network settles a little inside the lesion.
@@ -37,13 +37,14 @@ def trace(
     scan_box: Callable[[], Box],
 ) -> Answer:
     def look(boxes: Sequence[Box], asked: Prompt) -> Answer:
-        windows = [Window.over(box, LESION_GRID) for box in boxes]
-        if len(windows) == 1:
-            return ask(network, picture, windows[0], asked, BOTH_WAYS[: 1 + options.mirror])
-        turns = [
-            (window, options.mirror and index % 2 == 1) for index, window in enumerate(windows)
-        ]
-        return merged(each(lambda turn: ask(network, picture, turn[0], asked, turn[1:]), turns))
+        def answer(box: Box, mirrors: Sequence[bool]) -> Answer:
+            window = Window.over(box, LESION_GRID)
+            return ask(network, window.cut(picture), window, asked, mirrors)
+
+        if len(boxes) == 1:
+            return answer(boxes[0], BOTH_WAYS[: 1 + options.mirror])
+        turns = [(box, options.mirror and index % 2 == 1) for index, box in enumerate(boxes)]
+        return merged(each(lambda turn: answer(turn[0], turn[1:]), turns))
 
     answer, previous = None, prompt.previous
     if previous is None:
@@ -67,23 +68,23 @@ def trace(
 
 
 def ask(
-    network: Network, picture: NDArray[Any], window: Window, prompt: Prompt, mirrors: Sequence[bool]
+    network: Network, shown: NDArray[Any], window: Window, prompt: Prompt, mirrors: Sequence[bool]
 ) -> Answer:
-    """The mean of a look for each of `mirrors`."""
+    """The mean of a look for each of `mirrors`; `shown` is the picture on the window's grid."""
     previous = None
     if prompt.previous is not None:
         previous = window.cut(masks.as_bytes(prompt.previous) * np.uint8(255)) / np.float32(255)
     channels = prompted(
-        window.cut(picture),
+        shown,
         window,
         box=prompt.box,
         include=prompt.include,
         exclude=prompt.exclude,
         previous=previous,
     )
-    maps, verdicts = network.mirrored(channels, mirrors)
-    present, dice = (float(probability(verdicts[name]).mean()) for name in ("present", "dice"))
-    logits = maps[:, 0].mean(axis=0)
+    seen = network.mirrored(channels, mirrors)
+    present, dice = seen.belief("present"), seen.belief("dice")
+    logits = seen.maps[:, 0].mean(axis=0)
     return Answer(window, logits, present, (dice + decisiveness(logits)) / 2)
 
 
@@ -115,7 +116,8 @@ def _from_neighbour(
     middle = masks.deepest_pixel(small.cut(masks.as_bytes(previous), nearest=True) > 0)
     row, col = small.to_picture(np.add(middle, 0.5))
     turns = [(Prompt(previous=previous), False), (Prompt(include=((row, col),)), mirror)]
-    carried, fresh = each(lambda turn: ask(network, picture, window, turn[0], turn[1:]), turns)
+    shown = window.cut(picture)
+    carried, fresh = each(lambda turn: ask(network, shown, window, turn[0], turn[1:]), turns)
     logits = 0.4 * carried.logits + 0.6 * fresh.logits
     return Answer(window, logits, (carried.present + fresh.present) / 2, carried.dice)
 

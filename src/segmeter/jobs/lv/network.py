@@ -65,7 +65,7 @@ def trace(
     whole = Window.over(region.box if box is None else _sector_about(box), LV_GRID)
     flips = {} if view == "short-axis" else _upright(network, whole, pictures[0])
     overview = _look(network, whole.flipped(**flips), pictures)
-    if view is None and _mean(overview, "short_axis") > _mean(overview, "long_axis"):
+    if view is None and overview.belief("short_axis") > overview.belief("long_axis"):
         flips, overview = {}, _look(network, whole, pictures)
     close = _close_view(whole.flipped(**flips), overview, scan.aspect, flips)
     if close is not None:  # the first estimate was made on a few dozen pixels
@@ -84,7 +84,7 @@ def trace(
         name: probability(np.concatenate([p.verdicts[name] for p in predictions]))
         for name in overview.verdicts
     }
-    belief = {name: (float(opinions[name].mean()) + _mean(overview, name)) / 2 for name in opinions}
+    belief = {name: (float(opinions[name].mean()) + overview.belief(name)) / 2 for name in opinions}
     if view is None and max(belief["long_axis"], belief["short_axis"]) < _NO_HEART:
         return tracing, None
     behind = _probe_behind_atrium(region, flips)
@@ -111,10 +111,6 @@ def _sector_about(ventricle: Box) -> Box:
 
 def _look(network: Network, window: Window, pictures: list[NDArray[Any]]) -> Prediction:
     return network(np.array([standardise(window.cut(picture)) for picture in pictures])[:, None])
-
-
-def _mean(prediction: Prediction, verdict: str) -> float:
-    return float(probability(prediction.verdicts[verdict]).mean())
 
 
 def _upright(network: Network, whole: Window, picture: NDArray[Any]) -> dict[str, bool]:

@@ -157,9 +157,9 @@ def _window(box: Box, scale: float, aspect: float) -> Window:
 
 
 def _look(network: Network, picture: NDArray[Any], window: Window) -> _Look:
-    maps, verdicts = network(standardise_mr(window.cut(picture - picture.min()))[None, None])
-    maps[0, 0] -= _BODY_BIAS
-    return _Look(window, maps[0], {name: float(probability(v[0])) for name, v in verdicts.items()})
+    seen = network(standardise_mr(window.cut(picture - picture.min()))[None, None])
+    seen.maps[0, 0] -= _BODY_BIAS
+    return _Look(window, seen.maps[0], {name: seen.belief(name) for name in seen.verdicts})
 
 
 def _pieces(body: NDArray[Any], core: NDArray[Any]) -> NDArray[Any]:
