@@ -1,9 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 
 import segmeter
 from segmeter import Scan, metrics, segment_breast
+from segmeter.jobs.breast.review import review_nothing
+from segmeter.jobs.breast.sighting import Sighting
 from segmeter.jobs.breast.sweep import link
+from segmeter.jobs.tracing import Remarks
 from tests.phantoms import BOX, ellipse, speckled
 
 LESION = ellipse()
@@ -43,6 +47,21 @@ def test_a_real_tumour_is_found_and_normal_tissue_is_mostly_left(real):
         == segmeter.measure_lesion(tumour.scan, tumour.mask).measurements.keys()
     )
     assert sum(segment_breast(case.scan).labels.any() for case in normals) <= len(normals) / 3
+
+
+@pytest.mark.parametrize("fault", ["blurred", "shadow"])
+def test_finding_nothing_in_an_unreadable_picture_needs_review(fault):
+    clear = speckled(shape=(160, 192))
+    spoiled = clear.copy()
+    if fault == "blurred":
+        spoiled = cv2.GaussianBlur(clear, (0, 0), 2.5)
+    else:
+        spoiled[30:, 80:105] //= 20
+    quiet = [Sighting(clear, np.zeros((80, 96)), tissue=1.0, lesion=0.0, dice=1.0)]
+    sound, doubted = Remarks(), Remarks()
+    review_nothing(clear, quiet, [[]], sound)
+    review_nothing(spoiled, quiet, [[]], doubted)
+    assert not sound.doubts and fault in " ".join(doubted.doubts)
 
 
 def test_two_tumours_get_two_labels(real):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segmeter import metrics
 from segmeter.algorithms import grey, masks
 from segmeter.algorithms.window import Box, Window
 from segmeter.jobs.answer import Answer
@@ -20,7 +19,7 @@ from segmeter.networks.runner import BOTH_WAYS, Network, load_network, logit, pr
 from segmeter.parallel import Progress, each
 from segmeter.scan import Scan
 
-_VETO = 0.3  # a still's region that the promptable network believes in less is dropped
+_VETO = 0.6  # a still's region that the promptable network believes in less is dropped
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def trace(
     if traced := {frame for track in tracks for frame in track}:
         review.review_tumours([regions[frame][0].score for frame in traced], answers, remarks)
     else:
-        review.review_nothing(seen, regions, remarks)
+        review.review_nothing(window.cut(scan.frames[len(frames) // 2]), seen, regions, remarks)
 
 
 def _own_map(tumour: NDArray[Any], cells: masks.Mask) -> NDArray[Any]:
@@ -113,5 +112,4 @@ def _outlined(
     second = ask(refiner, close.cut(picture), close, Prompt(include=((row, col),)), mirrors)
     first = window.carry(rough, second.window, second.logits.shape)
     blend = grey.blur((first + 1.2 * probability(second.logits)) / 2.2, 0.5)
-    agreement = metrics.dice(blend > 0.5, second.logits > 0) if (blend > 0.5).any() else 0.0
-    return Answer(second.window, logit(blend), second.present, agreement)
+    return Answer(second.window, logit(blend), second.present)

@@ -37,7 +37,7 @@ def mended(seen: list[Sighting]) -> list[Sighting] | None:
     def mend(frame: int) -> Sighting:
         near = range(max(frame - _REACH, 0), min(frame + _REACH + 1, len(seen)))
         closeness = np.exp(-(((np.array(near) - frame) / _SIGMA) ** 2) / 2)
-        weights = closeness * [0.1 + seen[other].lesion * seen[other].dice ** 2 for other in near]
+        weights = closeness * [0.02 + (seen[f].lesion * seen[f].dice) ** 4 for f in near]
         moved = [_moved(seen[other].tumour, path[frame] - path[other]) for other in near]
         # Whether there is a tumour at all is a plain vote, or one bright blip would win it.
         belief = float(closeness @ [seen[other].lesion for other in near] / closeness.sum())
