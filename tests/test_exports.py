@@ -1,18 +1,24 @@
 import json
 import shutil
 import subprocess
+from types import SimpleNamespace
 
+import cv2
 import highdicom
 import nibabel
 import numpy as np
 import pydicom
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import segmeter
 from segmeter import Case
 from segmeter.cases.exports import export_case
 from segmeter.cases.review import Review
+from segmeter.export.coco import coco_of
 from tests import phantoms
 from tests.conftest import need
 
@@ -101,6 +107,16 @@ def test_nifti_png_and_coco_hold_the_labels(exported):
         mask = np.repeat(np.arange(len(counts)) % 2, counts).reshape(labels.shape[1:], order="F")
         decoded[annotation["image_id"] - 1][mask > 0] = annotation["category_id"]
     assert (decoded == labels).all()
+
+
+@given(arrays(np.uint8, (2, 5, 6), elements=st.integers(0, 2)))
+def test_a_coco_box_just_holds_its_label(labels):
+    result = SimpleNamespace(
+        labels=labels, label_names=dict, job="lesion", method="", needs_review=False
+    )
+    for annotation in coco_of(result)["annotations"]:
+        mask = labels[annotation["image_id"] - 1] == annotation["category_id"]
+        assert annotation["bbox"] == list(cv2.boundingRect(mask.view(np.uint8)))
 
 
 def test_exports_follow_a_correction(tmp_path, cli):

@@ -93,7 +93,9 @@ def read_label_picture(path: Path) -> NDArray[Any]:
 
 
 def encode_png(grey: NDArray[np.uint8]) -> bytes:
-    return cv2.imencode(".png", grey)[1].tobytes()
+    """Unfiltered, which is both quicker and smaller for labels."""
+    unfiltered = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+    return cv2.imencode(".png", grey, unfiltered)[1].tobytes()
 
 
 def decode_png(contents: bytes) -> NDArray[np.uint8]:

@@ -36,9 +36,10 @@ def open_video(path: Path) -> Stored:
     def frames() -> Iterator[Frame]:
         stamps: list[float] = []
         with _capture(path) as capture:
-            while len(stamps) < count and (grabbed := capture.read())[0]:
+            bgr = None  # one buffer serves every frame
+            while len(stamps) < count and (grabbed := capture.read(bgr))[0]:
                 stamps.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                yield from_bgr(grabbed[1])
+                yield from_bgr(bgr := grabbed[1])
         # A container's count is an estimate, a few frames off after trimming.
         if not stamps or len(stamps) < min(0.9 * count, count - 3):
             raise InputError(f"the video is cut short: {len(stamps)} of {count} frames decode.")
