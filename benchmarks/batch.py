@@ -84,7 +84,7 @@ def throughput():
 def killed():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as name:
-        export(Path(name, "in"), 160)
+        export(Path(name, "in"), 1000)
         command("breast", Path(name, "in"), "-o", Path(name, "calm"), allowed=(1,))
         line, interrupted = ("breast", Path(name, "in"), "-o", Path(name, "out")), 0
         for _ in range(20):

@@ -45,12 +45,13 @@ def milliseconds(spent):
 def against(ours, peer, theirs):
     """Cells for our milliseconds, the peer, its milliseconds, and how many times faster we are.
 
-    The two take turns for about a second, so that the machine's moods touch both alike.
+    The two take turns for about a second, so that the machine's moods touch both alike. The
+    first turn warms up.
     """
     times = []
-    while len(times) < 25 and sum(map(sum, times)) < 1.2:
+    while len(times) < 2 or (len(times) < 25 and sum(map(sum, times)) < 1.2):
         times.append((seconds(ours, 3), timeit.timeit(theirs, number=1)))
-    own, other = np.median(times[1:] or times, axis=0)
+    own, other = np.median(times[1:], axis=0)
     return milliseconds(own), peer, milliseconds(other), f"{other / own:.1f}"
 
 
