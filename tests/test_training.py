@@ -120,7 +120,7 @@ def test_held_layers_stay_as_they_were_while_the_rest_learn(torch, tmp_path):
     network = recipe.build(False)
     before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
     sample = recipe.own_sampler([Traced(phantoms.speckled(ellipse()), ellipse().view(np.uint8), 1)])
-    options = {"minutes": 1e-4, "learning_rate": 1e-3, "checkpoint": tmp_path / "a"}
+    options = {"minutes": 1e-4, "learning_rate": 1e-3, "checkpoint": tmp_path / "a.checkpoint"}
     after = fit(network, recipe, sample, hold_early_layers=True, **options)[0].state_dict()
     moved = {".".join(n.split(".")[:2]) for n in before if not torch.equal(before[n], after[n])}
     assert {"stages.3", "maps.weight"} <= moved and not {"stem.weight", "stages.2"} & moved

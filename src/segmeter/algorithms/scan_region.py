@@ -143,9 +143,8 @@ def _discontinuity(frame: NDArray[Any], box: Box) -> int | None:
     padded = cv2.copyMakeBorder(beside, 0, 0, 6, 6, cv2.BORDER_REPLICATE)
     usual = np.maximum(padded[:, :-12], padded[:, 12:])
     excess = np.sort(bands / np.maximum(usual, 0.1 * bands.mean() + 1e-12), axis=0)[1]
-    aside = (
-        3 * len(excess) // 8
-    )  # a Doppler box's edge is a line too, but seldom in the very middle
+    # A Doppler box's edge is a line too, but seldom in the very middle.
+    aside = 3 * len(excess) // 8
     column = aside + int(excess[aside:-aside].argmax())
     # The edges of JPEG's blocks are lines as well, but one column in eight is such an edge.
     rival = np.sort(excess)[-max(len(excess) // 32, 3)]
