@@ -62,18 +62,15 @@ def trace_outlines(mask: Mask) -> list[NDArray[Any]]:
     return [outline[:, 0, ::-1] for outline in found]
 
 
-def fill(canvas: NDArray[np.uint8], mask: Mask, value: int, *, largest_only: bool = False) -> None:
-    """Draw a mask's parts with their holes filled."""
+def draw_piece(canvas: NDArray[np.uint8], mask: Mask, value: int) -> None:
+    """Draw a mask's largest part, without holes."""
     if not mask.size:
         return
-    # Holes have rims of their own, and are as a rule too many to list unless one piece is wanted.
-    rims = cv2.RETR_LIST if largest_only else cv2.RETR_EXTERNAL
-    found, _ = cv2.findContours(as_bytes(mask), rims, cv2.CHAIN_APPROX_SIMPLE)
-    if largest_only and len(found) < 2:  # solid already, and a copy is far quicker than a polygon
+    rims, _ = cv2.findContours(as_bytes(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    if len(rims) < 2:  # no other part and no hole, and a copy is far quicker than a polygon
         np.copyto(canvas, value, where=as_bytes(mask).view(np.bool_))
     else:
-        kept = [max(found, key=cv2.contourArea)] if largest_only else found
-        cv2.drawContours(canvas, kept, -1, (value,), cv2.FILLED)
+        cv2.drawContours(canvas, [max(rims, key=cv2.contourArea)], -1, (value,), cv2.FILLED)
 
 
 def claim(labels: NDArray[np.uint8], mask: Mask, label: int) -> None:
@@ -81,15 +78,19 @@ def claim(labels: NDArray[np.uint8], mask: Mask, label: int) -> None:
     labels += (mask & (labels == 0)) * np.uint8(label)
 
 
-def fill_holes(mask: Mask, *, largest_only: bool = False) -> Mask:
+def fill_holes(mask: Mask) -> Mask:
     filled = np.zeros(mask.shape, np.uint8)
-    fill(filled, mask, 1, largest_only=largest_only)
+    if mask.size:
+        rims, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(filled, rims, -1, (1,), cv2.FILLED)
     return filled.view(np.bool_)
 
 
 def one_piece(mask: Mask) -> Mask:
     """The largest part, without holes."""
-    return fill_holes(mask, largest_only=True)
+    piece = np.zeros(mask.shape, np.uint8)
+    draw_piece(piece, mask, 1)
+    return piece.view(np.bool_)
 
 
 def depth(mask: Mask) -> NDArray[Any]:

@@ -170,7 +170,7 @@ class Window:
         padded = Box.centred(found.centre, found.height + 2, found.width + 2)
         where = self.regridded(logits.shape).bounds(padded).slices(labels.shape)
         inside = self.paste(logits, where, outside=-20) > 0
-        masks.fill(labels[where], inside, label, largest_only=True)
+        masks.draw_piece(labels[where], inside, label)
 
     def paste(self, values: NDArray[Any], where: Slices, outside: float) -> NDArray[np.float32]:
         """Resample a map of the window, at any resolution, onto those pixels of the picture."""

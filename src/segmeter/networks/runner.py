@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,8 +30,7 @@ class Prediction(NamedTuple):
 
     def belief(self, verdict: str) -> float:
         """A verdict's mean probability over the batch."""
-        logits = self.verdicts[verdict].tolist()
-        return sum(0.5 + 0.5 * math.tanh(value / 2) for value in logits) / len(logits)
+        return float(probability(self.verdicts[verdict]).mean())
 
 
 class Network:

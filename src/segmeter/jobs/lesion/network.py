@@ -37,14 +37,14 @@ def trace(
     scan_box: Callable[[], Box],
 ) -> Answer:
     def look(boxes: Sequence[Box], asked: Prompt) -> Answer:
-        def answer(box: Box, mirrors: Sequence[bool]) -> Answer:
+        def through(box: Box, mirrors: Sequence[bool]) -> Answer:
             window = Window.over(box, LESION_GRID)
             return ask(network, window.cut(picture), window, asked, mirrors)
 
         if len(boxes) == 1:
-            return answer(boxes[0], BOTH_WAYS[: 1 + options.mirror])
+            return through(boxes[0], BOTH_WAYS[: 1 + options.mirror])
         turns = [(box, options.mirror and index % 2 == 1) for index, box in enumerate(boxes)]
-        return merged(each(lambda turn: answer(turn[0], turn[1:]), turns))
+        return merged(each(lambda turn: through(turn[0], turn[1:]), turns))
 
     answer, previous = None, prompt.previous
     if previous is None:
